@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: finger geometry, quality, matchers, training and evaluation."""

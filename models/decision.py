@@ -1,0 +1,68 @@
+"""Match, no match or try again. Every grant passes through `decide`."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from models.reasons import Reason
+
+FALSE_GRANT_RATE = 1e-5  # aimed at, for each attempt against the whole gallery
+COHORT = 4  # the nearest other fingers; more would dilute a few that share the probe's dirt
+
+
+class Verdict(StrEnum):
+    MATCH = "match"
+    NO_MATCH = "no_match"
+    RETRY = "retry"
+
+
+@dataclass(frozen=True)
+class Candidate:
+    finger_id: str
+    score: float
+
+
+@dataclass(frozen=True)
+class Decision:
+    verdict: Verdict
+    reason: Reason | None = None
+    score: float | None = None
+    finger_id: str | None = None  # only for a match
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """A matcher's impostor scores, whose upper tail is taken to fall off exponentially."""
+
+    one_in_10000: float  # the score that one impostor comparison in 10,000 exceeds
+    tenfold: float  # the rise in score that makes that ten times rarer
+    floor: float  # the lowest threshold: a small gallery has no cohort to reveal dirt
+    borderline: float  # this far below the threshold, the person is asked again
+    margin: float  # the lead that a match needs over its cohort's mean
+
+    def score_at(self, rate: float) -> float:
+        """The score that one impostor comparison exceeds with this probability."""
+        return self.one_in_10000 + self.tenfold * math.log10(1e-4 / rate)
+
+    def threshold(self, placements: int) -> float:
+        """Each stored placement is another chance for a stranger, so the bar rises with them."""
+        return max(self.floor, self.score_at(FALSE_GRANT_RATE / max(placements, 1)))
+
+
+def decide(candidates: Sequence[Candidate], placements: int, calibration: Calibration) -> Decision:
+    """Judge one search. Each test is written so that a NaN fails it."""
+    if not candidates:
+        return Decision(Verdict.NO_MATCH, Reason.UNKNOWN_FINGER)
+    best, cohort = candidates[0], [rival.score for rival in candidates[1 : 1 + COHORT]]
+    threshold = calibration.threshold(placements)
+    if not best.score >= threshold - calibration.borderline:
+        return Decision(Verdict.NO_MATCH, Reason.UNKNOWN_FINGER, best.score)
+    if not best.score >= threshold:
+        return Decision(Verdict.RETRY, Reason.BORDERLINE, best.score)
+    # What a probe shares with every template, such as dirt, lifts the cohort as well.
+    if cohort and not (
+        cohort[0] < threshold and best.score - sum(cohort) / len(cohort) >= calibration.margin
+    ):
+        return Decision(Verdict.RETRY, Reason.AMBIGUOUS, best.score)
+    return Decision(Verdict.MATCH, None, best.score, best.finger_id)

@@ -1,0 +1,1 @@
+"""The pairs and door protocols, on a folder of labelled frames."""

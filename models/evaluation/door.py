@@ -1,0 +1,72 @@
+"""The door protocol: the terminal's own enrolment and decision, on a labelled folder."""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from models.errors import BadInput
+from models.evaluation.rates import Proportion
+from models.folders import FingerFolder, list_fingers, session_of
+from models.images import read_frame
+from models.matcher import Matcher
+from models.progress import Progress, silent
+from models.recogniser import Recogniser, Refusal
+
+ENROLLED_SAMPLES = 3
+
+
+@dataclass(frozen=True)
+class DoorResult:
+    failures_to_enrol: Proportion
+    fnir: Proportion  # anything but the right finger granted
+    fpir: Proportion  # a grant while the finger was absent
+    wrong_finger_grants: int  # with the finger enrolled; these count in FNIR too
+    misses: dict[str, int]  # FNIR's count, by cause
+
+
+def run_door(root: Path, matcher: Matcher, progress: Progress = silent) -> DoorResult:
+    fingers = {
+        f"{finger.person}/{finger.finger}": finger
+        for finger in list_fingers(root)
+        if len(finger.images) > ENROLLED_SAMPLES
+    }
+    if not fingers:
+        raise BadInput(f"{root}: no finger has more than {ENROLLED_SAMPLES} images")
+    recogniser = Recogniser(matcher)
+    templates = {}
+    for name in progress(list(fingers), "Enrolling"):
+        frames = map(read_frame, fingers[name].images[:ENROLLED_SAMPLES])
+        vetted = recogniser.vet([recogniser.examine(frame) for frame in frames])
+        if not isinstance(vetted, Refusal):
+            templates[name] = recogniser.template(vetted)
+            recogniser.gallery.add(name, templates[name])
+
+    misses: Counter[str] = Counter()
+    attempts = false_grants = wrong_fingers = 0
+    for name in progress(list(fingers), "Identifying"):
+        probes = [recogniser.examine(read_frame(path)) for path in _later_images(fingers[name])]
+        attempts += len(probes)
+        for decision in map(recogniser.identify, probes):
+            wrong_fingers += decision.finger_id not in (name, None)
+            if name not in templates:
+                misses["not_enrolled"] += 1
+            elif decision.finger_id != name:
+                misses[str(decision.reason or "wrong_finger")] += 1
+        recogniser.gallery.remove(name)
+        false_grants += sum(recogniser.identify(probe).finger_id is not None for probe in probes)
+        if name in templates:
+            recogniser.gallery.add(name, templates[name])
+    return DoorResult(
+        failures_to_enrol=Proportion.of(len(fingers) - len(templates), len(fingers)),
+        fnir=Proportion.of(misses.total(), attempts),
+        fpir=Proportion.of(false_grants, attempts),
+        wrong_finger_grants=wrong_fingers,
+        misses=dict(misses),
+    )
+
+
+def _later_images(finger: FingerFolder) -> list[Path]:
+    """A real door is always used on another day, so a later session is preferred."""
+    later = finger.images[ENROLLED_SAMPLES:]
+    first_session = session_of(finger.images[0])
+    return [path for path in later if session_of(path) != first_session] or later

@@ -1,0 +1,85 @@
+"""How long each stage takes on this machine."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from statistics import median
+
+from models.arrays import Frame
+from models.generated.placement import generated_frame
+from models.matcher import Matcher
+from models.outline import find_outline
+from models.progress import Item, Progress, silent
+from models.quality import find_flaw
+from models.recogniser import Recogniser
+from models.sample import Sample
+from models.strip import unroll
+
+DISTINCT_FINGERS = 250  # a larger gallery repeats these, which costs a search just as much
+PLACEMENTS = 3
+PROBES = 30
+ROUNDS = 7
+
+
+@dataclass(frozen=True)
+class GalleryTiming:
+    fingers: int
+    search_ms: float
+    frame_to_decision_ms: float
+
+
+@dataclass(frozen=True)
+class Timings:
+    stages_ms: dict[str, float]
+    galleries: list[GalleryTiming]
+
+
+def median_ms(work: Callable[[Item], object], items: Sequence[Item], rounds: int = ROUNDS) -> float:
+    times = []
+    for item in list(items) * rounds:
+        start = time.perf_counter()
+        work(item)
+        times.append(time.perf_counter() - start)
+    return round(1000 * median(times), 4)
+
+
+class Bench:
+    """A recogniser that can be filled with generated fingers, and fresh placements to try on it."""
+
+    def __init__(self, matcher: Matcher) -> None:
+        self.recogniser = Recogniser(matcher)
+        self.frames = [generated_frame(finger, PLACEMENTS) for finger in range(PROBES)]
+        self._templates: list[bytes] = []
+        self._fingers = 0
+
+    def fill(self, fingers: int, progress: Progress = silent) -> None:
+        for finger in progress(range(self._fingers, fingers), "Enrolling"):
+            if finger < DISTINCT_FINGERS:
+                samples = (Sample.of(generated_frame(finger, n)) for n in range(PLACEMENTS))
+                probes = [self.recogniser.describe(sample) for sample in samples]
+                self._templates.append(self.recogniser.template(probes))
+            self.recogniser.gallery.add(str(finger), self._templates[finger % DISTINCT_FINGERS])
+        self._fingers = fingers
+
+    def frame_to_decision(self, frame: Frame) -> None:
+        self.recogniser.identify(self.recogniser.examine(frame))
+
+
+def time_stages(matcher: Matcher, sizes: Sequence[int], progress: Progress = silent) -> Timings:
+    bench = Bench(matcher)
+    samples = [Sample.of(frame) for frame in bench.frames]
+    stages = {
+        "outline": median_ms(find_outline, bench.frames),
+        "strip": median_ms(lambda sample: unroll(sample.frame, sample.outline), samples),
+        "quality": median_ms(find_flaw, samples),
+        "describe": median_ms(matcher.describe, samples),
+    }
+    probes = [bench.recogniser.describe(sample) for sample in samples]
+    galleries = []
+    for fingers in sorted(set(sizes)):
+        bench.fill(fingers, progress)
+        rounds = ROUNDS if fingers <= 10_000 else 1
+        search = median_ms(bench.recogniser.identify, probes, rounds)
+        whole = median_ms(bench.frame_to_decision, bench.frames, rounds)
+        galleries.append(GalleryTiming(fingers, search, whole))
+    return Timings(stages, galleries)

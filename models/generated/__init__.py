@@ -1,0 +1,1 @@
+"""Fingers and window dirt that belong to nobody, for training, tests and the simulator."""

@@ -1,0 +1,40 @@
+"""Image files as frames."""
+
+import warnings
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image, UnidentifiedImageError
+
+from models.arrays import FRAME_HEIGHT, FRAME_WIDTH, Frame
+from models.errors import BadInput
+
+FORMATS = ("PNG", "BMP", "JPEG", "PPM", "TIFF")  # Pillow's PPM reader also reads PGM
+MAX_PIXELS = 25_000_000
+SENSOR_DEPTHS = (8, 10, 12, 16)
+
+
+def read_frame(path: Path) -> Frame:
+    """The file as 320x240 grey. An upright picture is turned, as a finger lies the long way."""
+    try:
+        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=FORMATS) as image:
+            if image.width * image.height > MAX_PIXELS:
+                raise Image.DecompressionBombError
+            deep = image.mode.startswith("I")
+            pixels = np.asarray(image if deep else image.convert("L"))
+    except Image.DecompressionBombError:
+        raise BadInput(f"{path}: larger than {MAX_PIXELS // 10**6} megapixels") from None
+    except UnidentifiedImageError:
+        raise BadInput(f"{path}: not a readable PNG, BMP, JPEG, PGM or TIFF image") from None
+    except (OSError, ValueError, SyntaxError) as error:
+        cause = getattr(error, "strerror", None) or f"damaged or truncated image ({error})"
+        raise BadInput(f"{path}: {cause}") from None
+    if deep:
+        # Cameras save 10 or 12 bits in a 16-bit file without scaling them up.
+        depth = next((bits for bits in SENSOR_DEPTHS if pixels.max() < 2**bits), 16)
+        pixels = np.clip(pixels >> (depth - 8), 0, 255).astype(np.uint8)
+    if pixels.shape[0] > pixels.shape[1]:
+        pixels = np.rot90(pixels)
+    size = (FRAME_WIDTH, FRAME_HEIGHT)
+    return np.asarray(cv2.resize(pixels, size, interpolation=cv2.INTER_AREA), np.uint8)

@@ -1,0 +1,108 @@
+"""The quality gate. Frames that say little about their finger are the ones that resemble each
+other, so they may neither match nor be enrolled.
+
+Each measure is a ratio, so that it means the same on any sensor. The limits lie outside what good
+frames from every sensor tried have shown.
+"""
+
+import cv2
+import numpy as np
+
+from models.arrays import FRAME_HEIGHT, Floats
+from models.outline import COLUMN_X
+from models.reasons import Reason
+from models.sample import Sample
+
+MIN_EDGE_CONTRAST = 0.08
+MIN_WIDTH_PX = 50
+MIN_LEVEL = 14
+MAX_CLIPPED = 0.42
+MIN_EDGE_SHARPNESS = 0.4
+MIN_GLARING_EDGE_SHARPNESS = 0.28  # a bright surround bleeds into the finger
+MIN_DETAIL = 0.003
+MIN_DETAIL_TO_NOISE = 0.9
+MAX_PERIODIC = 0.25
+MAX_CROSSING_STEP = 0.12
+
+_INNER = (slice(6, -6), slice(8, -8))
+_EDGE_ROWS = np.array([-10, -2, 2, 10])
+_EDGE_COLUMNS = COLUMN_X.astype(int)[:, None]
+_PATCH = (48, 128)  # at half size: the band that any finger covers
+_LONG_WAVES = (np.arange(-4, 5), slice(20))
+_TAPER = cv2.createHanningWindow(_PATCH[::-1], cv2.CV_32F)
+
+
+def shows_finger(sample: Sample) -> bool:
+    outline = sample.outline
+    return outline.contrast >= MIN_EDGE_CONTRAST and outline.width_px >= MIN_WIDTH_PX
+
+
+def find_flaw(sample: Sample) -> Reason | None:
+    if not shows_finger(sample):
+        return Reason.NO_FINGER
+    levels = np.sort(sample.strip[_INNER][::2, ::2], axis=None)
+    if levels[len(levels) // 2] < MIN_LEVEL:
+        return Reason.TOO_DARK
+    # Some cameras clip below 255, so this looks for a plateau at the frame's own top.
+    if levels[int((1 - MAX_CLIPPED) * len(levels))] > levels[-1] - 3:
+        return Reason.TOO_BRIGHT
+    if periodic_share(sample) > MAX_PERIODIC:
+        return Reason.PATTERNED
+    log = np.log(sample.strip + np.float32(10))
+    if crossing_step(log) > MAX_CROSSING_STEP:
+        return Reason.COVERED
+    detail, noise = vein_detail(log)
+    if detail < max(MIN_DETAIL, MIN_DETAIL_TO_NOISE * noise):
+        return Reason.NO_DETAIL
+    glaring = sample.outline.bright_surround
+    if edge_sharpness(sample) < (MIN_GLARING_EDGE_SHARPNESS if glaring else MIN_EDGE_SHARPNESS):
+        return Reason.BLURRED
+    return None
+
+
+def vein_detail(log: Floats) -> tuple[float, float]:
+    """Typical contrast at the scale of veins, and below it.
+
+    Differencing both ways ignores a rod's shading and straight stripes, and the median a hair.
+    """
+    smooth = np.asarray(cv2.GaussianBlur(log, (9, 9), 1.6), np.float32)[_INNER]
+    across = smooth[4::2] - smooth[:-4:2]
+    detail = across[:, 6::2] - across[:, :-6:2]
+    noise = log[_INNER][::2, ::2] - smooth[::2, ::2]
+    return _median(np.abs(detail)), _median(np.abs(noise))
+
+
+def periodic_share(sample: Sample) -> float:
+    """How much of the detail is one repeating wave, as banding and cloth are and veins are not."""
+    height, width = _PATCH
+    middle = int(sample.outline.top.mean() + sample.outline.bottom.mean()) // 2
+    top = min(max(middle - height, 0), FRAME_HEIGHT - 2 * height)
+    patch = sample.frame[top : top + 2 * height, 32 : 32 + 2 * width].astype(np.float32)
+    log = np.log(cv2.resize(patch, (width, height), interpolation=cv2.INTER_AREA) + np.float32(10))
+    detail = np.clip(log - cv2.blur(log, (5, 5)), -0.05, 0.05) * _TAPER
+    power = np.square(cv2.dft(detail))
+    total = power.sum() + 1e-9
+    power[_LONG_WAVES] *= 0.6  # veins themselves are spaced like these waves
+    # The packed spectrum holds a wave's two parts, and its leakage, in neighbouring cells.
+    return float(cv2.boxFilter(power, -1, (3, 5), normalize=False).max() / total)
+
+
+def crossing_step(log: Floats) -> float:
+    """The sharpest edge that runs right across the finger. Light inside flesh has none."""
+    rows = log[8:-8:4, 16:-16]
+    rise = rows[:, 5:-3] - rows[:, 3:-5] - (rows[:, 8:] - rows[:, :-8]) / 4
+    return float(np.abs(np.sort(rise, axis=0)[len(rise) // 2]).max())
+
+
+def edge_sharpness(sample: Sample) -> float:
+    """How much of the outline's step comes within four rows, on its sharper side."""
+    edges = np.rint([sample.outline.top, sample.outline.bottom]).astype(int)
+    rows = np.minimum(np.maximum(edges[..., None] + _EDGE_ROWS, 0), FRAME_HEIGHT - 1)
+    levels = np.log(sample.frame[rows, _EDGE_COLUMNS] + np.float32(20))
+    near = np.abs(levels[..., 2] - levels[..., 1]).sum(axis=1)
+    far = np.abs(levels[..., 3] - levels[..., 0]).sum(axis=1)
+    return float((near / (far + 1)).max())
+
+
+def _median(values: Floats) -> float:
+    return float(np.partition(values, values.size // 2, axis=None)[values.size // 2])

@@ -1,0 +1,1 @@
+"""Training of the shipped weights. Needs torch; a terminal never imports this."""

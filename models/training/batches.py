@@ -1,0 +1,87 @@
+"""Batches of generated strips: two views of each finger, through a poor camera."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from models.arrays import FRAME_HEIGHT, FRAME_WIDTH, Floats
+from models.generated import dirt
+from models.generated.anatomy import Anatomy, grow_finger
+from models.generated.fields import blur, log_uniform, smooth_field
+from models.generated.placement import place, to_frame
+from models.outline import COLUMNS, Outline
+from models.strip import unroll
+from models.veinmap.normalise import normalise
+
+GROUP = 8  # fingers that are generated together and may share a fault
+DIRTY_GROUPS = 0.6
+ALIKE_GROUPS = 0.5  # with nearly the same joints, as one person's fingers have
+
+Fault = Callable[[Floats], Floats]
+
+
+def make_group(rng: Generator) -> NDArray[np.float16]:
+    """(GROUP, 2, 64, 160, 2) normalised strips.
+
+    In a dirty group each finger has one view with the shared fault and one without. The fault
+    then only ever joins different fingers, and the net gains by ignoring it.
+    """
+    fault = _fault(rng) if rng.random() < DIRTY_GROUPS else None
+    fingers = [grow_finger(rng) for _ in range(GROUP)]
+    if rng.random() < ALIKE_GROUPS:
+        first = fingers[0]
+        fingers = [
+            replace(
+                finger, tissue=0.8 * first.tissue + 0.3 * finger.tissue, radius_px=first.radius_px
+            )
+            for finger in fingers
+        ]
+    views = [
+        [generated_strip(finger, rng, fault if view == index % 2 else None) for view in (0, 1)]
+        for index, finger in enumerate(fingers)
+    ]
+    return np.array([[normalise(strip) for strip in pair] for pair in views], np.float16)
+
+
+def generated_strip(finger: Anatomy, rng: Generator, fault: Fault | None = None) -> Floats:
+    light, outline = place(finger, rng, 1.0, bright_surround=rng.random() < 0.2)
+    if fault:
+        light = fault(light)
+    if rng.random() < 0.3:  # the LEDs barely reach one end
+        ends = np.linspace(-1, 1, FRAME_WIDTH, dtype=np.float32) * int(rng.choice([-1, 1]))
+        light /= 1 + np.exp((ends - rng.uniform(0.5, 1)) / rng.uniform(0.06, 0.25))
+    gain = log_uniform(rng, 25, 170)
+    black = -gain * rng.uniform(0, 0.4) if rng.random() < 0.3 else rng.uniform(0, 15)
+    levels = gain * light + black
+    noise = rng.standard_normal((FRAME_HEIGHT, FRAME_WIDTH), np.float32)
+    if rng.random() < 0.5:  # cameras smooth their noise, and so does resizing
+        noise = np.asarray(cv2.GaussianBlur(noise, (0, 0), rng.uniform(0.5, 1.1)) * 1.5, "f4")
+    levels += log_uniform(rng, 0.3, 1.8) * noise
+    # Some cameras clip at other levels than 0 and 255.
+    white = gain * rng.uniform(1.1, 1.8) + black if rng.random() < 0.2 else 255
+    frame = to_frame(np.clip(levels, rng.uniform(0, 8), white))
+    return unroll(frame, _mistraced(outline, rng))
+
+
+def _fault(rng: Generator) -> Fault:
+    kind = rng.random()
+    if kind < 0.08:
+        cover, passed = dirt.plaster(rng)
+        return lambda light: light + cover * (passed - light)
+    if kind < 0.13:
+        sigma = rng.uniform(1.5, 4)
+        return lambda light: blur(light, sigma)
+    kinds = [dirt.hair, dirt.hair, dirt.banding, *dirt.KINDS.values()]
+    chosen = rng.choice(len(kinds), rng.integers(1, 3))
+    window: Floats = np.prod([kinds[index](rng) for index in chosen], axis=0)
+    return lambda light: light * window
+
+
+def _mistraced(outline: Outline, rng: Generator) -> Outline:
+    """Edges are found a little off, and now and then a lot."""
+    top, bottom = log_uniform(rng, 0.5, 4) * smooth_field(rng, (2, COLUMNS), 1, 20)
+    return Outline(outline.top + top, outline.bottom + bottom)

@@ -1,0 +1,69 @@
+"""Fit the net to generated fingers."""
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from numpy.typing import NDArray
+from torch import Tensor
+
+from models.arrays import Floats
+from models.progress import Progress, silent
+from models.training.batches import GROUP, make_group
+from models.training.network import VeinNet, scores
+from models.veinmap.coarse import fit_components
+from models.veinmap.net import describe
+
+GROUPS_IN_BATCH = 6
+MIN_GROUPS = 20  # enough fingers to fit the components
+MAX_GROUPS = 3000  # 2 GB; a net this small cannot learn that many by heart
+COMPONENT_GROUPS = 1000
+LEARNING_RATE = 1.5e-2
+SCALE = 30.0  # higher attends to fewer, harder impostors
+MARGIN = 0.3
+
+
+def train_weights(seed: int, steps: int, progress: Progress = silent) -> dict[str, Floats]:
+    """Everything in a weights file. One thread, so that a seed repeats exactly on one machine."""
+    torch.set_num_threads(1)
+    torch.manual_seed(seed)
+    count = min(max(steps // 4, MIN_GROUPS), MAX_GROUPS)
+    groups = [
+        make_group(np.random.default_rng([2, seed, index]))
+        for index in progress(range(count), "Generating fingers")
+    ]
+    net = VeinNet()
+    fit(net, groups, steps, np.random.default_rng(seed), progress)
+    weights = net.export()
+    strips = np.concatenate(groups[:COMPONENT_GROUPS])[:, 0]
+    maps = np.array([describe(strip.astype(np.float32), weights) for strip in strips])
+    return {**weights, "components": fit_components(maps)}
+
+
+def fit(
+    net: VeinNet, groups: list[NDArray[np.float16]], steps: int, rng: Generator, progress: Progress
+) -> None:
+    net.to(memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    optimiser = torch.optim.AdamW(net.parameters(), LEARNING_RATE, weight_decay=0.02)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(
+        optimiser, LEARNING_RATE, total_steps=steps, pct_start=0.15
+    )
+    for _ in progress(range(steps), "Training"):
+        # A mirrored finger is another finger, so each group serves four times.
+        batch = [
+            np.flip(groups[index], tuple(axis for axis in (2, 3) if rng.random() < 0.5))
+            for index in rng.choice(len(groups), GROUPS_IN_BATCH, replace=False)
+        ]
+        strips = torch.from_numpy(np.concatenate(batch)).float().flatten(0, 1)
+        maps = net(strips.permute(0, 3, 1, 2))
+        loss = _loss(scores(maps[0::2], maps[1::2]))
+        optimiser.zero_grad()
+        loss.backward()  # type: ignore[no-untyped-call]
+        optimiser.step()
+        schedule.step()
+
+
+def _loss(table: Tensor) -> Tensor:
+    """Every genuine pair against every impostor pair, since a door has one threshold for all."""
+    same = torch.eye(GROUP * GROUPS_IN_BATCH, dtype=torch.bool)
+    impostors = torch.logsumexp(SCALE * table[~same], 0) - np.log(len(table))
+    return torch.nn.functional.softplus(impostors - SCALE * (table[same] - MARGIN)).mean()

@@ -1,0 +1,44 @@
+"""`veinmap` behind the matcher interface."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from models.arrays import Floats
+from models.decision import Calibration
+from models.sample import Sample
+from models.veinmap import net
+from models.veinmap.correlate import correlate, spectra
+from models.veinmap.gallery import VeinmapGallery
+from models.veinmap.normalise import normalise
+from models.veinmap.template import pack
+
+SHIPPED_WEIGHTS = Path(__file__).with_name("weights.npz")
+REVISION = 1  # raise it when a change to the code alters templates, and they are rebuilt
+
+
+class Veinmap:
+    calibration = Calibration(
+        one_in_10000=0.38, tenfold=0.035, floor=0.47, borderline=0.03, margin=0.18
+    )
+
+    def __init__(self, weights_file: Path = SHIPPED_WEIGHTS) -> None:
+        with np.load(weights_file) as arrays:
+            self._weights = dict(arrays)
+        digest = hashlib.sha256(weights_file.read_bytes()).hexdigest()
+        self.model = f"veinmap-{REVISION}-{digest[:12]}"
+
+    def describe(self, sample: Sample) -> Floats:
+        return net.describe(normalise(sample.strip), self._weights)
+
+    def compare(self, probes: Sequence[Floats], references: Sequence[Floats]) -> Iterator[Floats]:
+        transformed = spectra(np.array(references))
+        return (correlate(probe, transformed) for probe in probes)
+
+    def template(self, placements: Sequence[Floats]) -> bytes:
+        return pack(placements, self._weights["components"])
+
+    def new_gallery(self) -> VeinmapGallery:
+        return VeinmapGallery(self._weights["components"])

@@ -1,0 +1,35 @@
+"""The stored form of a placement: its coarse code, and its map at two bits a value."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from models.arrays import Floats
+from models.veinmap.coarse import CODE_SIZE, codes
+from models.veinmap.net import MAP_SHAPE
+
+PACKED_SIZE = int(np.prod(MAP_SHAPE)) // 4
+RECORD = np.dtype([("code", "<f4", CODE_SIZE), ("step", "<f4"), ("map", "u1", PACKED_SIZE)])
+Records = NDArray[np.void]
+
+_SHIFTS = np.array([0, 2, 4, 6], np.uint8)
+_LEVELS = ((np.arange(256)[:, None] >> _SHIFTS & 3) - 1.5).astype(np.float32)
+
+
+def pack(maps: Sequence[Floats], components: Floats) -> bytes:
+    records = np.zeros(len(maps), RECORD)
+    for record, vein_map in zip(records, maps, strict=True):
+        # Steps of one RMS are the best four levels for values spread like these.
+        rms = np.sqrt(np.mean(vein_map**2)) + 1e-9
+        levels = np.clip(np.floor(vein_map / rms) + 2, 0, 3).astype(np.uint8)
+        record["map"] = (levels.reshape(-1, 4) << _SHIFTS).sum(axis=1)
+        record["step"] = rms / np.sqrt(np.mean((levels - 1.5) ** 2))
+        record["code"] = codes(vein_map, components)[0]
+    return records.tobytes()
+
+
+def unpack_maps(records: Records) -> Floats:
+    values = _LEVELS.take(records["map"], axis=0)
+    values *= records["step"][:, None, None]
+    return np.asarray(values.reshape(-1, *MAP_SHAPE), np.float32)

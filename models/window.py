@@ -1,0 +1,20 @@
+"""Dirt on the empty window. A clean one shows only the diffuser's smooth glow."""
+
+import cv2
+import numpy as np
+
+from models.arrays import Frame
+
+MIN_LEVEL = 40  # a darker frame is too noisy to judge
+MARK_CONTRAST = 0.025  # about the faintest vein
+MAX_MARKED = 0.003  # of the window: a few specks pass, a hair does not
+
+
+def is_dirty(empty: Frame) -> bool:
+    # Rows at the very top and bottom show the housing rather than a finger.
+    half = cv2.pyrDown(empty[24:-24]).astype(np.float32)
+    if half.mean() < MIN_LEVEL:
+        return False
+    glow = cv2.blur(half, (15, 15))
+    marked = np.abs(half - glow) > MARK_CONTRAST * glow
+    return bool(marked[7:-7, 7:-7].mean() > MAX_MARKED)
