@@ -1,0 +1,1 @@
+"""The application: terminal, reader, store, settings and commands."""

@@ -1,0 +1,61 @@
+"""The `veingate` command, its global options and its exit status."""
+
+import logging
+import os
+import sys
+from pathlib import Path
+
+import click
+
+from device.cli import fingers, measure, people, terminal
+from device.cli.context import Options, complain
+from device.errors import Failure
+from device.settings import load_settings
+from models.errors import BadInput
+
+
+class _Program(click.Group):
+    def invoke(self, context: click.Context) -> None:
+        try:
+            super().invoke(context)
+        except (BadInput, Failure) as error:
+            complain(error)
+            sys.exit(2 if isinstance(error, BadInput) else 1)
+
+
+@click.group(cls=_Program, context_settings={"help_option_names": ["-h", "--help"]})
+@click.option("--config", type=Path, metavar="FILE", help="Settings, in YAML. Optional.")
+@click.option(
+    "--state",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Holds the store and its key.  [default: ~/.local/state/veingate]",
+)
+@click.version_option(package_name="veingate")
+@click.pass_context
+def veingate(context: click.Context, config: Path | None, state: Path | None) -> None:
+    """A finger-vein door terminal. Start with `veingate demo`."""
+    context.obj = Options(load_settings(config), state)
+
+
+for command in (
+    terminal.demo,
+    terminal.run,
+    terminal.replay,
+    fingers.enrol,
+    fingers.identify,
+    people.people,
+    people.arm,
+    measure.evaluate,
+    measure.bench,
+    measure.train,
+):
+    veingate.add_command(command)
+
+
+def main() -> None:
+    # The arrays are small, so more threads only add delay. Both libraries read these on import.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
+    logging.basicConfig(format="%(message)s")
+    veingate(prog_name="veingate")

@@ -1,0 +1,69 @@
+"""The commands that run a terminal: demo, run and replay."""
+
+from pathlib import Path
+
+import click
+
+from device.cli.context import Options
+from device.events import event_line
+from models.errors import BadInput
+
+
+@click.command()
+@click.pass_obj
+def demo(options: Options) -> None:
+    """Enrol, grant and deny on a simulated terminal."""
+    from device.simulation.demo import demo_scenario, in_words
+    from device.simulation.replay import replay
+
+    scenario, captions = demo_scenario()
+    click.echo("A simulated terminal, with generated fingers and simulated time.\n")
+    with options.simulation_state() as state:
+        for timed in replay(scenario, options.settings, state):
+            while captions and captions[0][0] < timed.t:
+                click.secho(f"\n{captions.pop(0)[1]}.", bold=True)
+            click.echo(f"{timed.t:7.2f} s  {in_words(timed.event)}")
+
+
+@click.command()
+@click.argument("scenario", type=Path)
+@click.pass_obj
+def replay(options: Options, scenario: Path) -> None:
+    """Play a scenario in simulated time, printing events."""
+    from device.simulation.replay import replay
+    from device.simulation.scenario import load_scenario
+
+    story = load_scenario(scenario)
+    with options.simulation_state() as state:
+        for timed in replay(story, options.settings, state):
+            click.echo(event_line(timed.event, timed.t, timed.wall))
+
+
+@click.command()
+@click.option(
+    "--scenario",
+    type=Path,
+    metavar="FILE",
+    help="Act this out, in real time, on simulated drivers.",
+)
+@click.pass_obj
+def run(options: Options, scenario: Path | None) -> None:
+    """Run the terminal until it is stopped, printing events."""
+    from device.service.door_process import run_terminal
+    from drivers.clock import SystemClock
+    from drivers.simulated.scene import Scene
+
+    simulated_pins = options.settings.gpio.driver == "simulated"
+    scene = Scene()
+    if scenario:
+        from device.simulation.scenario import load_scenario
+
+        if not simulated_pins:
+            raise BadInput("a scenario may not drive a real door; set gpio.driver to simulated")
+        story = load_scenario(scenario)
+        if story.restarts or story.steps_clock:
+            raise BadInput(f"{scenario}: only `replay` can restart or step the clock")
+        scene = story.scene
+    simulated = "camera and the pins are" if simulated_pins else "camera is"
+    click.echo(f"The {simulated} simulated. Stop with Ctrl-C.", err=True)
+    run_terminal(options.settings, options.state, scene, SystemClock())

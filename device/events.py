@@ -1,0 +1,82 @@
+"""What a terminal tells the world. Each event's tag and fields are its JSON form."""
+
+from datetime import UTC, datetime
+from enum import StrEnum
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from models.reasons import Reason
+
+
+class FaultKind(StrEnum):
+    CAMERA = "camera"  # no fresh frames: the camera or the reader has hung, frozen or died
+    NO_LIGHT = "no_light"
+    DIRTY_WINDOW = "dirty_window"
+    STORE = "store"
+
+
+class Event(Struct, frozen=True, tag_field="event"):
+    pass
+
+
+class Ready(Event, frozen=True, tag="ready"):
+    fingers: int
+
+
+class RelayChanged(Event, frozen=True, tag="relay"):
+    on: bool
+
+
+class Granted(Event, frozen=True, tag="granted"):
+    person: str
+    finger: str
+
+
+class Denied(Event, frozen=True, tag="denied"):
+    reason: Reason
+
+
+class Retry(Event, frozen=True, tag="retry"):
+    reason: Reason
+
+
+class ExitPressed(Event, frozen=True, tag="exit"):
+    pass
+
+
+class DoorMoved(Event, frozen=True, tag="door"):
+    open: bool
+
+
+class Enrolling(Event, frozen=True, tag="enrolling"):
+    waiting_for: Literal["admin", "finger"]
+    placements: int = 0  # accepted so far
+
+
+class EnrolRefused(Event, frozen=True, tag="enrol_refused"):
+    reason: Reason
+    ended: bool = False  # or only this placement was refused
+
+
+class FingerEnrolled(Event, frozen=True, tag="enrolled"):
+    person: str
+    finger: str
+
+
+class Fault(Event, frozen=True, tag="fault"):
+    kind: FaultKind
+
+
+class FaultCleared(Event, frozen=True, tag="fault_cleared"):
+    kind: FaultKind
+
+
+def event_line(event: Event, t: float, wall: float) -> str:
+    """One line of JSON. It has no score, which would help someone to refine a fake."""
+    fields = {"t": round(t, 3), **msgspec.to_builtins(event)}
+    if isinstance(event, Denied | Retry | EnrolRefused):
+        fields["advice"] = event.reason.advice
+    fields["time"] = datetime.fromtimestamp(int(wall), UTC)
+    return msgspec.json.format(msgspec.json.encode(fields), indent=0).decode()

@@ -1,0 +1,50 @@
+"""What passes between the door and its reader."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from device.events import Event, FaultKind
+
+
+@dataclass(frozen=True)
+class Matched:
+    finger_id: str
+    seen_at: float  # when the frame was taken
+
+
+@dataclass(frozen=True)
+class Loading:
+    """The reader is alive, and busy with its templates."""
+
+
+@dataclass(frozen=True)
+class Seeing:
+    """Fresh frames are arriving, and the reader has judged the empty window."""
+
+    faults: frozenset[FaultKind]
+
+
+Report = Matched | Loading | Seeing | Event
+
+
+class ReaderLink(Protocol):
+    """The door's handle on its reader. No call waits for the reader."""
+
+    def reports(self) -> list[Report]: ...
+
+    def press_admin(self) -> None: ...
+
+    def restart(self) -> None: ...
+
+
+class NoReader:
+    """Stands in when the store cannot be opened, so that the way out still works."""
+
+    def reports(self) -> list[Report]:
+        return [Seeing(frozenset({FaultKind.STORE}))]
+
+    def press_admin(self) -> None:
+        pass
+
+    def restart(self) -> None:
+        pass

@@ -1,0 +1,1 @@
+"""The half of the terminal that sees: camera, light, matching and enrolment."""

@@ -1,0 +1,77 @@
+"""One enrolment by button, from the press to the finger that is ready to be stored."""
+
+from dataclasses import dataclass
+
+from device.events import Enrolling, EnrolRefused
+from device.store.records import Light
+from device.store.roster import Roster
+from models.decision import Verdict
+from models.reasons import Reason
+from models.recogniser import Probe, Recogniser
+
+PLACEMENTS = 3
+MAX_REFUSALS = 8  # each placement renews the time-out, so this is what bounds an enrolment
+
+
+@dataclass(frozen=True)
+class Complete:
+    admin_id: str | None
+    probes: list[Probe]
+    lights: list[Light]
+
+
+Step = Enrolling | EnrolRefused | Complete
+
+
+class Enrolment:
+    """Reads no clock and writes nothing. It is over once a step is `Complete` or `ended`."""
+
+    def __init__(self, recogniser: Recogniser, roster: Roster) -> None:
+        self._recogniser = recogniser
+        self._roster = roster
+        self._needs_admin = not roster.armed
+        self._admin_id: str | None = None
+        self._offered: list[tuple[Probe, Light]] = []
+        self._refusals: list[Reason] = []
+
+    def begin(self) -> Step:
+        if self._needs_admin and not self._roster.has_admin_finger():
+            return EnrolRefused(Reason.NO_ADMIN, ended=True)
+        return Enrolling("admin" if self._needs_admin else "finger")
+
+    def offer(self, probe: Probe, light: Light, window_dirty: bool) -> Step:
+        if self._needs_admin:
+            return self._authorise(probe)
+        if window_dirty:
+            self._offered.clear()  # the dirt may have come before it was noticed
+            return self.refuse(Reason.DIRTY_WINDOW)
+        if self._recogniser.is_enrolled(probe):
+            return self.refuse(Reason.ALREADY_ENROLLED)
+        # One that disagrees is kept, in case it is the first placement that was the odd one.
+        self._offered.append((probe, light))
+        group = self._recogniser.largest_agreeing([probe for probe, _ in self._offered])
+        if len(self._offered) - 1 not in group:
+            return self.refuse(Reason.DISAGREES)
+        if len(group) < PLACEMENTS:
+            return Enrolling("finger", len(group))
+        probes, lights = zip(*(self._offered[index] for index in group), strict=True)
+        return Complete(self._admin_id, list(probes), list(lights))
+
+    def refuse(self, reason: Reason) -> Step:
+        """A known finger ends it only at its third placement, or the later ones would unlock."""
+        self._refusals.append(reason)
+        ended = (
+            len(self._refusals) >= MAX_REFUSALS
+            or self._refusals.count(Reason.ALREADY_ENROLLED) >= PLACEMENTS
+        )
+        return EnrolRefused(reason, ended)
+
+    def _authorise(self, probe: Probe) -> Step:
+        decision = self._recogniser.identify(probe)
+        if decision.verdict is Verdict.RETRY and decision.reason:
+            return self.refuse(decision.reason)
+        holder = self._roster.holder(decision.finger_id)
+        if holder is None or not holder.person.admin:
+            return EnrolRefused(Reason.NOT_ADMIN, ended=True)
+        self._needs_admin, self._admin_id = False, holder.finger.person_id
+        return Enrolling("finger")

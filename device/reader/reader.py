@@ -1,0 +1,117 @@
+"""The reader's loop: each placement is either identified or offered to an enrolment."""
+
+import logging
+
+from device import events
+from device.control import Writer
+from device.enrolled import Enrolled
+from device.errors import Failure
+from device.events import FaultKind
+from device.link import Matched, Report, Seeing
+from device.reader.capture import Capture, Captured, Phase
+from device.reader.enrolment import Complete, Enrolment, Step
+from device.reader.exposure import Exposure
+from device.reader.optics import Optics
+from device.settings import Settings
+from device.store.changes import EnrolByButton
+from drivers.protocols import Clock, Shot
+from models.decision import Verdict
+from models.reasons import Reason
+from models.window import is_dirty
+
+HEARTBEAT_S = 0.2
+DIRTY_CHECKS = 2  # in a row; one alone may be a fingertip on its way in
+
+log = logging.getLogger(__name__)
+
+
+class Reader:
+    def __init__(
+        self, settings: Settings, optics: Optics, enrolled: Enrolled, writer: Writer, clock: Clock
+    ) -> None:
+        self._optics = optics
+        self._enrolled = enrolled
+        self._writer = writer
+        self._clock = clock
+        self._capture = Capture(Exposure(settings.camera, settings.leds))
+        self._timeout_s = settings.enrolment.timeout_s
+        self._enrolment: Enrolment | None = None
+        self._enrolment_due = 0.0
+        self._heartbeat_due: float | None = None
+        self._dirty_checks = 0
+
+    def step(self, timeout_s: float) -> list[Report]:
+        """Deal with the next frame, if one comes in time."""
+        shot = self._optics.shoot(self._capture.light, timeout_s)
+        now = self._clock.now()
+        reports: list[Report] = []
+        if self._enrolment and now > self._enrolment_due:
+            reports.append(self._advance(events.EnrolRefused(Reason.TIMED_OUT, ended=True)))
+        if shot:
+            if result := self._capture.see(shot.frame, now):
+                self._enrolled.sync()
+                reports.append(self._answer(result, shot))
+            else:
+                reports += self._heartbeat(shot, now)
+        return reports
+
+    def press_admin(self) -> Report:
+        if self._enrolment:
+            return self._advance(events.EnrolRefused(Reason.CANCELLED, ended=True))
+        self._enrolled.sync()
+        self._enrolment = Enrolment(self._enrolled.recogniser, self._enrolled.roster)
+        return self._advance(self._enrolment.begin())
+
+    def _answer(self, result: Captured | Reason, shot: Shot) -> Report:
+        if isinstance(result, Reason):
+            if self._enrolment:
+                return self._advance(self._enrolment.refuse(result))
+            return events.Retry(result)
+        probe = self._enrolled.recogniser.describe(result.sample)
+        if self._enrolment:
+            return self._advance(self._enrolment.offer(probe, result.light, self._window_dirty))
+        decision = self._enrolled.recogniser.identify(probe)
+        if decision.finger_id:
+            return Matched(decision.finger_id, shot.began_at)
+        refusal = events.Retry if decision.verdict is Verdict.RETRY else events.Denied
+        return refusal(decision.reason or Reason.UNKNOWN_FINGER)
+
+    def _advance(self, step: Step) -> events.Event:
+        now = self._clock.now()
+        self._enrolment_due = now + self._timeout_s
+        if isinstance(step, Complete) or (isinstance(step, events.EnrolRefused) and step.ended):
+            self._enrolment = None
+            self._capture.abandon(now)  # a finger put down for enrolment must not unlock
+        return self._save(step) if isinstance(step, Complete) else step
+
+    def _save(self, finger: Complete) -> events.Event:
+        # Another command may have enrolled this finger since its first placement.
+        if any(map(self._enrolled.recogniser.is_enrolled, finger.probes)):
+            return events.EnrolRefused(Reason.ALREADY_ENROLLED, ended=True)
+        biometrics = self._enrolled.biometrics(finger.probes, finger.lights)
+        try:
+            applied = self._writer(EnrolByButton(finger.admin_id, biometrics))
+        except Failure as error:
+            log.error("The finger was not enrolled: %s", error)
+            return events.EnrolRefused(Reason.NOT_SAVED, ended=True)
+        return events.FingerEnrolled(applied.person, applied.finger)
+
+    @property
+    def _window_dirty(self) -> bool:
+        return self._dirty_checks >= DIRTY_CHECKS
+
+    def _heartbeat(self, shot: Shot, now: float) -> list[Report]:
+        """The first one waits a beat, so that "ready" means that the empty window is known."""
+        if self._heartbeat_due is None:
+            self._heartbeat_due = now + HEARTBEAT_S
+        if now < self._heartbeat_due:
+            return []
+        self._heartbeat_due = now + HEARTBEAT_S
+        if self._capture.phase is Phase.IDLE:
+            self._dirty_checks = self._dirty_checks + 1 if is_dirty(shot.frame) else 0
+            self._enrolled.sync()
+        faults = {
+            FaultKind.DIRTY_WINDOW: self._window_dirty,
+            FaultKind.NO_LIGHT: self._capture.sees_no_light(now),
+        }
+        return [Seeing(frozenset(kind for kind, present in faults.items() if present))]

@@ -1,0 +1,1 @@
+"""The terminal in real time: the door process and its reader child."""

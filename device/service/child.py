@@ -1,0 +1,76 @@
+"""What runs in the reader's own process."""
+
+import logging
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from multiprocessing.connection import Connection
+
+from device.control import submit
+from device.errors import Failure, StoreError
+from device.events import FaultKind
+from device.link import Loading, Seeing
+from device.settings import Settings
+from device.store.state import StateFolder
+from drivers.clock import SystemClock
+from drivers.simulated.scene import Scene
+from models.progress import Item
+
+FRAME_WAIT_S = 0.1
+LOADING_BEAT = 100  # fingers between signs of life
+ORPHAN_GRACE_S = 1.0
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class ReaderJob:
+    settings: Settings
+    state: StateFolder
+    scene: Scene
+    clock: SystemClock
+
+
+def run_reader(job: ReaderJob, door: Connection) -> None:
+    """Anything sent by the door is a press of the admin button. Its closing means stop."""
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.SIG_IGN)  # these reach the whole group; the door goes first
+    threading.Thread(target=_die_with_parent, daemon=True).start()
+    try:
+        _read(job, door)
+    except (EOFError, ConnectionError):
+        pass
+    except Failure as error:
+        log.error("The reader stopped: %s", error)
+        if isinstance(error, StoreError):
+            door.send(Seeing(frozenset({FaultKind.STORE})))
+
+
+def _read(job: ReaderJob, door: Connection) -> None:
+    from device.reader.assembly import open_reader  # keeps OpenCV out of the door process
+
+    def progress(items: Sequence[Item], label: str) -> Iterator[Item]:
+        for index, item in enumerate(items):
+            if index % LOADING_BEAT == 0:
+                door.send(Loading())
+            yield item
+
+    writer = partial(submit, job.state)
+    with open_reader(job.settings, job.state, writer, job.scene, job.clock, progress) as reader:
+        while True:
+            while door.poll():
+                door.recv()
+                door.send(reader.press_admin())
+            for report in reader.step(FRAME_WAIT_S):
+                door.send(report)
+
+
+def _die_with_parent() -> None:
+    """A reader that is stuck in the camera would otherwise keep it from the next terminal."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        threading.Timer(ORPHAN_GRACE_S, os._exit, [1]).start()

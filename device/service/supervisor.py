@@ -1,0 +1,76 @@
+"""The door's side of the reader process."""
+
+import logging
+import multiprocessing
+import threading
+from collections import deque
+from multiprocessing.connection import Connection
+
+from device.link import Report
+from device.service.child import ReaderJob, run_reader
+
+POLL_S = 0.05
+STOP_S = 1.0  # for the reader to turn its LEDs off before it is killed
+
+log = logging.getLogger(__name__)
+
+
+class ReaderProcess:
+    """A thread does all that can block: starting, killing, sending and receiving."""
+
+    def __init__(self, job: ReaderJob) -> None:
+        self._job = job
+        self._reports: deque[Report] = deque()
+        self._presses: deque[str] = deque()
+        self._end_life = threading.Event()
+        self._closing = False
+        self._thread = threading.Thread(target=self._supervise, daemon=True)
+        self._thread.start()
+
+    def reports(self) -> list[Report]:
+        return [self._reports.popleft() for _ in range(len(self._reports))]
+
+    def press_admin(self) -> None:
+        self._presses.append("admin")
+
+    def restart(self) -> None:
+        self._end_life.set()
+
+    def close(self) -> None:
+        self._closing = True
+        self._end_life.set()
+        self._thread.join(3 * STOP_S)
+
+    def _supervise(self) -> None:
+        """A reader that dies is not replaced until the door asks, which paces a crash loop."""
+        while not self._closing:
+            try:
+                self._one_life()
+            except OSError as error:
+                log.error("The reader could not be started: %s", error)
+            self._end_life.wait()
+            self._end_life.clear()
+
+    def _one_life(self) -> None:
+        # Spawned, not forked, so that it inherits neither the pins nor the store's lock.
+        context = multiprocessing.get_context("spawn")
+        ours, theirs = context.Pipe()
+        process = context.Process(target=run_reader, args=(self._job, theirs), name="reader")
+        with ours:
+            with theirs:
+                process.start()
+            self._presses.clear()
+            self._relay_messages(ours)
+        process.join(STOP_S)
+        process.kill()
+        process.join(STOP_S)
+
+    def _relay_messages(self, pipe: Connection) -> None:
+        try:
+            while not self._end_life.is_set():
+                if pipe.poll(POLL_S):
+                    self._reports.append(pipe.recv())
+                while self._presses:
+                    pipe.send(self._presses.popleft())
+        except (EOFError, OSError):
+            log.error("The reader has died.")

@@ -1,0 +1,1 @@
+"""The terminal in one process, on simulated drivers and simulated time."""

@@ -1,0 +1,93 @@
+"""Play a scenario on the real terminal and reader, as fast as they can go."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, closing
+from dataclasses import dataclass
+from functools import partial
+
+from device.errors import StoreError
+from device.events import Event
+from device.link import NoReader, ReaderLink, Report
+from device.reader.assembly import open_reader
+from device.reader.reader import Reader
+from device.settings import Settings
+from device.simulation.scenario import AFTER_OUTAGE_S, Scenario
+from device.store.roster import Roster
+from device.store.state import StateFolder
+from device.terminal import TICK_S, Terminal
+from device.terminal_store import keep_store
+from device.wiring import simulated_wiring
+from drivers.simulated.parts import SimulatedClock
+
+
+@dataclass(frozen=True)
+class Timed:
+    event: Event
+    t: float
+    wall: float
+
+
+class InlineReader:
+    """A reader that runs inside the door's tick, since simulated time waits for it."""
+
+    def __init__(self, start: Callable[[], AbstractContextManager[Reader]]) -> None:
+        self._start = start
+        self._stack = ExitStack()
+        self._pending: list[Report] = []
+        self._reader = self._stack.enter_context(start())
+
+    def reports(self) -> list[Report]:
+        pending, self._pending = self._pending, []
+        return pending + self._reader.step(timeout_s=0)
+
+    def press_admin(self) -> None:
+        self._pending.append(self._reader.press_admin())
+
+    def restart(self) -> None:
+        self.close()
+        self._reader = self._stack.enter_context(self._start())
+
+    def close(self) -> None:
+        self._stack.close()
+
+
+def replay(scenario: Scenario, settings: Settings, state: StateFolder) -> Iterator[Timed]:
+    """The terminal is up before time 0, and stays up after the last step until the door locks."""
+    clock = SimulatedClock(-AFTER_OUTAGE_S, scenario.wall_offsets)
+    # Every change is durable before it is confirmed and the relay drops either way, so in one
+    # process a power cut and a clean stop come to the same.
+    for restart_at in scenario.restarts:
+        yield from _one_life(scenario, settings, state, clock, restart_at, linger=False)
+    yield from _one_life(scenario, settings, state, clock, scenario.end, linger=True)
+
+
+def _one_life(
+    scenario: Scenario,
+    settings: Settings,
+    state: StateFolder,
+    clock: SimulatedClock,
+    until: float,
+    linger: bool,
+) -> Iterator[Timed]:
+    events: list[Timed] = []
+
+    def publish(event: Event) -> None:
+        events.append(Timed(event, max(clock.now(), 0.0), clock.wall()))
+
+    with keep_store(state) as keeper, ExitStack() as stack:
+        reader: ReaderLink = NoReader()
+        if keeper:
+            start = partial(open_reader, settings, state, keeper.apply, scenario.scene, clock)
+            reader = stack.enter_context(closing(InlineReader(start)))
+        wiring = simulated_wiring(scenario.scene, clock)
+        roster = keeper.roster if keeper else Roster()
+        terminal = Terminal(settings.door, wiring, reader, roster, publish, clock.now())
+        while clock.now() < until or (linger and wiring.relay.is_on):
+            terminal.tick(clock.now())
+            yield from events
+            events.clear()
+            clock.sleep(TICK_S)
+        terminal.stop(clock.now())
+        yield from events
+    if linger and not keeper:
+        raise StoreError("the scenario ran without a store")

@@ -1,0 +1,164 @@
+"""Scenario files: a story in steps, laid out in time as a scene."""
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from msgspec import Struct, structs
+
+from device.yaml_files import check_range, read_yaml
+from drivers.simulated.scene import CameraMode, Generated, PlacedFinger, Scene
+from drivers.simulated.timeline import Timeline
+from models.arrays import Floats, Frame
+from models.errors import BadInput
+from models.generated import dirt
+from models.images import read_frame
+
+MAX_DURATION_S = 48 * 3600
+START_TIME = datetime(2027, 1, 1, 12, tzinfo=UTC)  # fixed, so that two replays print the same
+AFTER_PLACE_S = 0.5
+AFTER_PRESS_S = 0.05  # without a gap, two presses would be one
+AFTER_OUTAGE_S = 0.5  # for the terminal to see the empty window again
+
+ButtonName = Literal["admin", "exit"]
+
+
+class _Strict(Struct, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class Press(_Strict, frozen=True):
+    button: ButtonName
+    hold_s: float = 0.2
+
+    def __post_init__(self) -> None:
+        check_range("hold_s", self.hold_s, 0, MAX_DURATION_S)
+
+
+class Place(_Strict, frozen=True):
+    image: str | None = None
+    generated: int | None = None
+    hold_s: float = 1.5
+    transmission: float = 1.0
+
+    def __post_init__(self) -> None:
+        if (self.image is None) == (self.generated is None):
+            raise ValueError("give either image or generated")
+        check_range("generated", self.generated or 0, 0, 10**9)
+        check_range("hold_s", self.hold_s, 0, MAX_DURATION_S)
+        check_range("transmission", self.transmission, 0, 100)
+
+
+class Step(_Strict, frozen=True):
+    press: ButtonName | Press | None = None
+    place: str | Place | None = None
+    wait: float | None = None
+    door: Literal["open", "closed"] | None = None
+    camera: CameraMode | None = None
+    window: str | None = None
+    clock: str | None = None
+    restart: Literal["clean", "power_cut"] | None = None
+
+    def __post_init__(self) -> None:
+        if sum(value is not None for value in structs.astuple(self)) != 1:
+            raise ValueError(f"give exactly one of {', '.join(self.__struct_fields__)}")
+        check_range("wait", self.wait or 0, 0, MAX_DURATION_S)
+
+
+class _File(_Strict, frozen=True):
+    steps: list[Step]
+
+
+@dataclass
+class Scenario:
+    """Starts at time 0."""
+
+    folder: Path = Path()  # where its images are
+    scene: Scene = field(default_factory=Scene)
+    wall_offsets: Timeline[float] = field(default_factory=lambda: Timeline(START_TIME.timestamp()))
+    restarts: list[float] = field(default_factory=list)
+    steps_clock: bool = False
+    end: float = 0.0
+    _placements: int = 0
+    _images: dict[str, Frame] = field(default_factory=dict)
+
+    def add(self, step: Step) -> None:
+        if step.press is not None:
+            self._press(step.press if isinstance(step.press, Press) else Press(step.press))
+        elif step.place is not None:
+            self._place(step.place if isinstance(step.place, Place) else Place(step.place))
+        elif step.wait is not None:
+            self.end += step.wait
+        elif step.door is not None:
+            self.scene.door_shut.set(self.end, step.door == "closed")
+            self.end += AFTER_PRESS_S
+        elif step.camera is not None:
+            self.scene.camera.set(self.end, step.camera)
+            self.end += AFTER_OUTAGE_S if step.camera == "ok" else 0
+        elif step.window is not None:
+            self.scene.window.set(self.end, self._window(step.window))
+        elif step.clock is not None:
+            self.wall_offsets.set(self.end, _unix_time(step.clock) - self.end)
+            self.steps_clock = True
+        elif step.restart is not None:
+            self.restarts.append(self.end)
+            self.end += AFTER_OUTAGE_S
+        if self.end > MAX_DURATION_S:
+            raise BadInput(f"the story lasts more than {MAX_DURATION_S // 3600} hours")
+
+    def _press(self, press: Press) -> None:
+        button = self.scene.admin_button if press.button == "admin" else self.scene.exit_button
+        button.set(self.end, True)
+        button.set(self.end + press.hold_s, False)
+        self.end += press.hold_s + AFTER_PRESS_S
+
+    def _place(self, place: Place) -> None:
+        self._placements += 1
+        picture: Frame | Generated = (
+            Generated(place.generated or 0, self._placements)
+            if place.image is None
+            else self._image(place.image)
+        )
+        self.scene.finger.set(self.end, PlacedFinger(picture, self.end, place.transmission))
+        self.scene.finger.set(self.end + place.hold_s, None)
+        self.end += place.hold_s + AFTER_PLACE_S
+
+    def _window(self, name: str) -> Floats | None:
+        rng = np.random.default_rng(0)
+        match name.lower():
+            case "clean":
+                return None
+            case "hair":
+                return dirt.hair(rng, darkness=0.4)
+            case kind if kind in dirt.KINDS:
+                return dirt.KINDS[kind](rng)
+        return np.asarray(self._image(name) / 255, np.float32)
+
+    def _image(self, name: str) -> Frame:
+        if name not in self._images:
+            self._images[name] = read_frame(self.folder / name)
+        return self._images[name]
+
+
+def load_scenario(path: Path) -> Scenario:
+    """Reads every image too, so that a bad one is found before anything has happened."""
+    scenario = Scenario(path.parent)
+    steps = read_yaml(path, _File, verbatim=("place", "image", "window", "clock")).steps
+    for number, step in enumerate(steps, start=1):
+        try:
+            scenario.add(step)
+        except BadInput as error:
+            raise BadInput(f"{path}: step {number}: {error}") from None
+    return scenario
+
+
+def _unix_time(text: str) -> float:
+    try:
+        moment = datetime.fromisoformat(text.upper())
+    except ValueError:
+        moment = None
+    if moment is None or moment.tzinfo is None or not 1970 <= moment.year < 9999:
+        raise BadInput(f"clock is {text!r}; write it with its zone, as in 2027-03-01T02:00:00Z")
+    return moment.timestamp()

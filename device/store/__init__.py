@@ -1,0 +1,1 @@
+"""People and their fingers, encrypted in SQLite. Imports no image library."""

@@ -1,0 +1,29 @@
+"""What may be the name of a person or a finger, and when two names are the same."""
+
+import unicodedata
+
+from models.errors import BadInput
+
+MAX_LENGTH = 100
+_DIRECTION_OVERRIDES = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
+
+
+def clean_name(text: str) -> str:
+    name = " ".join(unicodedata.normalize("NFC", text).split())
+    if not 0 < len(name) <= MAX_LENGTH:
+        raise BadInput(f"a name needs 1 to {MAX_LENGTH} characters; this one has {len(name)}")
+    if any(map(_steers_terminal, text)):
+        raise BadInput(f"the name {name!r} holds a control character; leave it out")
+    return name
+
+
+def fold_name(name: str) -> str:
+    """Equal for names that differ only in letter case or spacing."""
+    return clean_name(name).casefold()
+
+
+def _steers_terminal(character: str) -> bool:
+    return (
+        unicodedata.category(character) in ("Cc", "Cs")
+        or unicodedata.bidirectional(character) in _DIRECTION_OVERRIDES
+    )

@@ -1,0 +1,29 @@
+"""Encryption of single records."""
+
+import hmac
+import os
+
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+KEY_BYTES = 32
+_NONCE_BYTES = 12
+
+
+class Sealer:
+    """AES-256-GCM. Each record is bound to its place, so it cannot be moved to another row."""
+
+    def __init__(self, key: bytes) -> None:
+        self._cipher = AESGCM(hmac.digest(key, b"records", "sha256"))
+        self._lookup_key = hmac.digest(key, b"lookup", "sha256")
+
+    def seal(self, plain: bytes, place: str) -> bytes:
+        nonce = os.urandom(_NONCE_BYTES)
+        return nonce + self._cipher.encrypt(nonce, plain, place.encode())
+
+    def unseal(self, sealed: bytes, place: str) -> bytes:
+        """Raises `InvalidTag` if the record was altered, moved or sealed with another key."""
+        return self._cipher.decrypt(sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], place.encode())
+
+    def lookup(self, text: str) -> bytes:
+        """Lets a name be indexed without being readable."""
+        return hmac.digest(self._lookup_key, text.encode(), "sha256")

@@ -1,0 +1,44 @@
+"""The relay, buttons and feedback that the settings ask for."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from device.errors import Failure
+from device.settings import GpioSettings
+from device.terminal import Wiring
+from drivers.protocols import Clock
+from drivers.simulated.parts import SimulatedButton, SimulatedFeedback, SimulatedRelay
+from drivers.simulated.scene import Scene
+
+
+def simulated_wiring(scene: Scene, clock: Clock) -> Wiring:
+    return Wiring(
+        relay=SimulatedRelay(),
+        feedback=SimulatedFeedback(),
+        admin_button=SimulatedButton(scene.admin_button, clock),
+        exit_button=SimulatedButton(scene.exit_button, clock),
+        door_contact=SimulatedButton(scene.door_shut, clock),
+    )
+
+
+@contextmanager
+def gpio_wiring(settings: GpioSettings) -> Iterator[Wiring]:
+    from gpiozero import GPIOZeroError
+
+    from drivers import gpio
+
+    with ExitStack() as stack:
+        try:
+            pins = gpio.lgpio_pins()
+            stack.callback(pins.close)
+            relay = gpio.GpioRelay(settings.relay_pin, pins)
+            admin_button = gpio.GpioButton(settings.admin_button_pin, pins)
+            exit_button, door_contact = (
+                None if pin is None else gpio.GpioButton(pin, pins)
+                for pin in (settings.exit_button_pin, settings.door_contact_pin)
+            )
+        except (ImportError, OSError, GPIOZeroError) as error:
+            raise Failure(
+                f"cannot use the pins ({error}); they need a Raspberry Pi with python3-lgpio"
+            ) from error
+        yield Wiring(relay, SimulatedFeedback(), admin_button, exit_button, door_contact)

@@ -1,0 +1,1 @@
+"""Camera, LEDs, relay, buttons and feedback: a protocol each, real and simulated."""

@@ -1,0 +1,73 @@
+"""What the terminal needs from each piece of hardware."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import TYPE_CHECKING, Protocol
+
+if TYPE_CHECKING:  # the door process runs without numpy
+    from numpy import uint8
+    from numpy.typing import NDArray
+
+
+class Clock(Protocol):
+    def now(self) -> float:
+        """Monotonic seconds, the same in every process. All timing uses this."""
+
+    def wall(self) -> float:
+        """Unix time, which may be wrong and may jump."""
+
+    def sleep(self, seconds: float) -> None: ...
+
+
+@dataclass(frozen=True)
+class Shot:
+    """A frame, and what the camera reports that it really used for it."""
+
+    frame: "NDArray[uint8]"  # (240, 320)
+    began_at: float  # when its exposure started, on the clock's `now`
+    exposure_us: int
+    gain: float
+
+
+class Camera(Protocol):
+    def set_exposure(self, exposure_us: int, gain: float) -> None:
+        """Takes effect some frames later."""
+
+    def capture(self, timeout_s: float) -> Shot | None:
+        """The newest frame not yet returned, or None if none comes in time."""
+
+
+class Leds(Protocol):
+    def set_duty(self, duty: float) -> None:
+        """From 0, which is off, to 1."""
+
+
+class Relay(Protocol):
+    @property
+    def is_on(self) -> bool:
+        """As read back from the pin. On releases the lock."""
+
+    def switch(self, on: bool) -> None: ...
+
+
+class Button(Protocol):
+    """Any switch to ground: a push button, or a door contact that is pressed while shut."""
+
+    @property
+    def is_pressed(self) -> bool:
+        """The level at this instant, bounces and spikes included."""
+
+
+class Signal(StrEnum):
+    GRANTED = "granted"
+    DENIED = "denied"
+    TRY_AGAIN = "try_again"
+    ENROLLING = "enrolling"
+    ENROLLED = "enrolled"
+    FAULT = "fault"
+    READY = "ready"
+
+
+class Feedback(Protocol):
+    def show(self, signal: Signal) -> None:
+        """Must return at once."""

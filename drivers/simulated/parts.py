@@ -1,0 +1,61 @@
+"""The simulated clock, LEDs, relay, buttons and feedback."""
+
+from collections import deque
+
+from drivers.protocols import Clock, Signal
+from drivers.simulated.timeline import Timeline
+
+HISTORY = 1000  # entries kept for tests to read; bounded, as `run` may use these for months
+
+
+class SimulatedClock:
+    """Moves only when somebody sleeps."""
+
+    def __init__(self, start: float = 0.0, wall_offsets: Timeline[float] | None = None) -> None:
+        self._now = start
+        self._wall_offsets = wall_offsets or Timeline(0.0)
+
+    def now(self) -> float:
+        return self._now
+
+    def wall(self) -> float:
+        return self._now + self._wall_offsets.at(self._now)
+
+    def sleep(self, seconds: float) -> None:
+        self._now = round(self._now + seconds, 9)
+
+
+class SimulatedLeds:
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self.duty = Timeline(0.0)
+
+    def set_duty(self, duty: float) -> None:
+        self.duty.forget_before(self._clock.now() - 1)
+        self.duty.set(self._clock.now(), duty)
+
+
+class SimulatedRelay:
+    def __init__(self) -> None:
+        self.is_on = False
+
+    def switch(self, on: bool) -> None:
+        self.is_on = on
+
+
+class SimulatedButton:
+    def __init__(self, pressed: Timeline[bool], clock: Clock) -> None:
+        self._pressed = pressed
+        self._clock = clock
+
+    @property
+    def is_pressed(self) -> bool:
+        return self._pressed.at(self._clock.now())
+
+
+class SimulatedFeedback:
+    def __init__(self) -> None:
+        self.history: deque[Signal] = deque(maxlen=HISTORY)
+
+    def show(self, signal: Signal) -> None:
+        self.history.append(signal)
