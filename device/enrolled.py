@@ -23,20 +23,19 @@ class Enrolled:
         self.roster = Roster()
         self.recogniser = Recogniser(matcher)
         self._db = db
-        self._matcher = matcher
         self._writer = writer
 
     def sync(self, progress: Progress = silent) -> None:
         rebuilt: dict[str, bytes] = {}
         for finger_id in progress(self.roster.refresh(self._db), "Loading fingers"):
-            self.recogniser.gallery.remove(finger_id)
-            template = self._db.template(finger_id, self._matcher.model)
+            self.recogniser.remove(finger_id)
+            template = self._db.template(finger_id, self.recogniser.model)
             if template is None:
                 placements = self._db.placements(finger_id)
                 if not placements:  # removed
                     continue
                 template = rebuilt[finger_id] = self._rebuild(placements)
-            self.recogniser.gallery.add(finger_id, template)
+            self.recogniser.add(finger_id, template)
             if len(rebuilt) == _CACHE_BATCH:
                 self._cache(rebuilt)
                 rebuilt = {}
@@ -49,13 +48,13 @@ class Enrolled:
             for probe, light in zip(probes, lights, strict=True)
         ]
         template = self.recogniser.template(probes)
-        return Biometrics(placements, self._matcher.model, template, self.roster.revision)
+        return Biometrics(placements, self.recogniser.model, template, self.roster.revision)
 
     def _rebuild(self, placements: list[Placement]) -> bytes:
         samples = (Sample.of(frame_from_png(kept.png, kept.top)) for kept in placements)
-        return self._matcher.template([self._matcher.describe(sample) for sample in samples])
+        return self.recogniser.template([self.recogniser.describe(sample) for sample in samples])
 
     def _cache(self, templates: dict[str, bytes]) -> None:
         if templates and self._writer:
             with suppress(Failure):  # a full disk must not keep people out
-                self._writer(CacheTemplates(self._matcher.model, templates))
+                self._writer(CacheTemplates(self.recogniser.model, templates))

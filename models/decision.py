@@ -5,10 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
+import numpy as np
+
 from models.reasons import Reason
 
 FALSE_GRANT_RATE = 1e-5  # aimed at, for each attempt against the whole gallery
 COHORT = 4  # the nearest other fingers; more would dilute a few that share the probe's dirt
+IN_PLACE = (0.0, 0.6)  # agreement pixel for pixel: by chance, and under the worst dirt
 
 
 class Verdict(StrEnum):
@@ -40,6 +43,7 @@ class Calibration:
     floor: float  # the lowest threshold: a small gallery has no cohort to reveal dirt
     borderline: float  # this far below the threshold, the person is asked again
     margin: float  # the lead that a match needs over its cohort's mean
+    dirt_scores: tuple[float, float]  # the most that dirt gives two fingers, at `IN_PLACE`
 
     def score_at(self, rate: float) -> float:
         """The score that one impostor comparison exceeds with this probability."""
@@ -49,9 +53,24 @@ class Calibration:
         """Each stored placement is another chance for a stranger, so the bar rises with them."""
         return max(self.floor, self.score_at(FALSE_GRANT_RATE / max(placements, 1)))
 
+    def dirt_could_give(self, in_place: float) -> float:
+        return float(np.interp(in_place, IN_PLACE, self.dirt_scores))
 
-def decide(candidates: Sequence[Candidate], placements: int, calibration: Calibration) -> Decision:
-    """Judge one search. Each test is written so that a NaN fails it."""
+
+def agree(score: float, in_place: float, calibration: Calibration) -> bool:
+    """Whether two placements are surely of one finger."""
+    return score >= max(
+        calibration.score_at(FALSE_GRANT_RATE), calibration.dirt_could_give(in_place)
+    )
+
+
+def decide(
+    candidates: Sequence[Candidate], in_place: float, placements: int, calibration: Calibration
+) -> Decision:
+    """Judge one search. Each test is written so that a NaN fails it.
+
+    `in_place` is how well the probe agrees with the best candidate pixel for pixel.
+    """
     if not candidates:
         return Decision(Verdict.NO_MATCH, Reason.UNKNOWN_FINGER)
     best, cohort = candidates[0], [rival.score for rival in candidates[1 : 1 + COHORT]]
@@ -60,6 +79,8 @@ def decide(candidates: Sequence[Candidate], placements: int, calibration: Calibr
         return Decision(Verdict.NO_MATCH, Reason.UNKNOWN_FINGER, best.score)
     if not best.score >= threshold:
         return Decision(Verdict.RETRY, Reason.BORDERLINE, best.score)
+    if not best.score >= calibration.dirt_could_give(in_place):
+        return Decision(Verdict.RETRY, Reason.DIRTY_WINDOW, best.score)
     # What a probe shares with every template, such as dirt, lifts the cohort as well.
     if cohort and not (
         cohort[0] < threshold and best.score - sum(cohort) / len(cohort) >= calibration.margin

@@ -7,11 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from models.arrays import Floats, Frame
-from models.decision import FALSE_GRANT_RATE, Decision, Verdict, decide
+from models.decision import Decision, Verdict, agree, decide
+from models.imprint import IMPRINT_BYTES, Imprint
 from models.matcher import Matcher
 from models.quality import find_flaw
 from models.reasons import Reason
 from models.sample import Sample
+
+REVISION = 1  # raise it when the outline, the strip or the imprint changes, to rebuild templates
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,7 @@ class Probe:
 
     sample: Sample
     features: Floats
+    imprint: Imprint
 
 
 @dataclass(frozen=True)
@@ -30,8 +34,10 @@ class Refusal:
 
 class Recogniser:
     def __init__(self, matcher: Matcher) -> None:
-        self.matcher = matcher
-        self.gallery = matcher.new_gallery()
+        self.model = f"{REVISION}-{matcher.model}"
+        self._matcher = matcher
+        self._gallery = matcher.new_gallery()
+        self._imprints: dict[str, bytes] = {}
 
     def examine(self, frame: Frame) -> Probe | Reason:
         sample = Sample.of(frame)
@@ -39,17 +45,22 @@ class Recogniser:
 
     def describe(self, sample: Sample) -> Probe:
         """For a sample that has already passed the quality gate."""
-        return Probe(sample, self.matcher.describe(sample))
+        return Probe(sample, self._matcher.describe(sample), Imprint.of(sample))
 
     def identify(self, probe: Probe | Reason) -> Decision:
         if isinstance(probe, Reason):
             return Decision(Verdict.RETRY, probe)
-        candidates = self.gallery.search(probe.features)
-        return decide(candidates, self.gallery.placements, self.matcher.calibration)
+        found = self._gallery.search(probe.features)
+        in_place = probe.imprint.agreement(self._imprints[found[0].finger_id]) if found else 0.0
+        return decide(found, in_place, self._gallery.placements, self._matcher.calibration)
 
-    def is_enrolled(self, probe: Probe) -> bool:
+    def resembles_enrolled(self, probe: Probe) -> Reason | None:
         """A near miss counts: two templates that alike would confuse the door ever after."""
-        return self.identify(probe).verdict is not Verdict.NO_MATCH
+        decision = self.identify(probe)
+        if decision.verdict is Verdict.NO_MATCH:
+            return None
+        dirty = decision.reason is Reason.DIRTY_WINDOW
+        return Reason.DIRTY_WINDOW if dirty else Reason.ALREADY_ENROLLED
 
     def largest_agreeing(self, probes: Sequence[Probe]) -> list[int]:
         """The indices of the biggest group that is surely one finger; the earliest wins a tie.
@@ -57,10 +68,12 @@ class Recogniser:
         Placements rolled opposite ways share little, so agreement may pass through a third.
         """
         features = [probe.features for probe in probes]
-        scores = np.array(list(self.matcher.compare(features, features)))
-        linked = scores >= self.matcher.calibration.score_at(FALSE_GRANT_RATE)
-        linked |= np.eye(len(probes), dtype=bool)
-        reached = np.linalg.matrix_power(linked, len(probes))
+        linked = np.eye(len(probes), dtype=bool)
+        for row, scores in enumerate(self._matcher.compare(features, features)):
+            for column in range(row):
+                in_place = probes[row].imprint.agreement(probes[column].imprint.signs.tobytes())
+                linked[row, column] = agree(scores[column], in_place, self._matcher.calibration)
+        reached = np.linalg.matrix_power(linked | linked.T, len(probes))
         return [int(index) for index in np.flatnonzero(reached[reached.sum(axis=1).argmax()])]
 
     def vet(self, examined: Sequence[Probe | Reason]) -> list[Probe] | Refusal:
@@ -69,11 +82,23 @@ class Recogniser:
         for index, probe in enumerate(examined):
             if isinstance(probe, Reason):
                 return Refusal(probe, index)
-            if self.is_enrolled(probe):
-                return Refusal(Reason.ALREADY_ENROLLED, index)
+            if reason := self.resembles_enrolled(probe):
+                return Refusal(reason, index)
             probes.append(probe)
         strays = set(range(len(probes))) - set(self.largest_agreeing(probes))
         return Refusal(Reason.DISAGREES, min(strays)) if strays else probes
 
     def template(self, probes: Sequence[Probe]) -> bytes:
-        return self.matcher.template([probe.features for probe in probes])
+        """The number of placements, their imprints, and then the matcher's own template."""
+        imprints = b"".join(probe.imprint.signs.tobytes() for probe in probes)
+        own = self._matcher.template([probe.features for probe in probes])
+        return bytes([len(probes)]) + imprints + own
+
+    def add(self, finger_id: str, template: bytes) -> None:
+        end = 1 + template[0] * IMPRINT_BYTES
+        self._imprints[finger_id] = template[1:end]
+        self._gallery.add(finger_id, template[end:])
+
+    def remove(self, finger_id: str) -> None:
+        self._imprints.pop(finger_id, None)
+        self._gallery.remove(finger_id)

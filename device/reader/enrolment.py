@@ -45,8 +45,8 @@ class Enrolment:
         if window_dirty:
             self._offered.clear()  # the dirt may have come before it was noticed
             return self.refuse(Reason.DIRTY_WINDOW)
-        if self._recogniser.is_enrolled(probe):
-            return self.refuse(Reason.ALREADY_ENROLLED)
+        if reason := self._recogniser.resembles_enrolled(probe):
+            return self.refuse(reason)
         # One that disagrees is kept, in case it is the first placement that was the odd one.
         self._offered.append((probe, light))
         group = self._recogniser.largest_agreeing([probe for probe, _ in self._offered])

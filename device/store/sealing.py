@@ -3,6 +3,7 @@
 import hmac
 import os
 
+from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 KEY_BYTES = 32
@@ -22,6 +23,8 @@ class Sealer:
 
     def unseal(self, sealed: bytes, place: str) -> bytes:
         """Raises `InvalidTag` if the record was altered, moved or sealed with another key."""
+        if len(sealed) < _NONCE_BYTES:
+            raise InvalidTag
         return self._cipher.decrypt(sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], place.encode())
 
     def lookup(self, text: str) -> bytes:

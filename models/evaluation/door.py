@@ -39,7 +39,7 @@ def run_door(root: Path, matcher: Matcher, progress: Progress = silent) -> DoorR
         vetted = recogniser.vet([recogniser.examine(frame) for frame in frames])
         if not isinstance(vetted, Refusal):
             templates[name] = recogniser.template(vetted)
-            recogniser.gallery.add(name, templates[name])
+            recogniser.add(name, templates[name])
 
     misses: Counter[str] = Counter()
     attempts = false_grants = wrong_fingers = 0
@@ -52,10 +52,10 @@ def run_door(root: Path, matcher: Matcher, progress: Progress = silent) -> DoorR
                 misses["not_enrolled"] += 1
             elif decision.finger_id != name:
                 misses[str(decision.reason or "wrong_finger")] += 1
-        recogniser.gallery.remove(name)
+        recogniser.remove(name)
         false_grants += sum(recogniser.identify(probe).finger_id is not None for probe in probes)
         if name in templates:
-            recogniser.gallery.add(name, templates[name])
+            recogniser.add(name, templates[name])
     return DoorResult(
         failures_to_enrol=Proportion.of(len(fingers) - len(templates), len(fingers)),
         fnir=Proportion.of(misses.total(), attempts),

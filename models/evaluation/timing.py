@@ -58,7 +58,7 @@ class Bench:
                 samples = (Sample.of(generated_frame(finger, n)) for n in range(PLACEMENTS))
                 probes = [self.recogniser.describe(sample) for sample in samples]
                 self._templates.append(self.recogniser.template(probes))
-            self.recogniser.gallery.add(str(finger), self._templates[finger % DISTINCT_FINGERS])
+            self.recogniser.add(str(finger), self._templates[finger % DISTINCT_FINGERS])
         self._fingers = fingers
 
     def frame_to_decision(self, frame: Frame) -> None:

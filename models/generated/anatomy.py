@@ -12,6 +12,7 @@ from models.generated.fields import blur, draw_lines, log_uniform, smooth_field,
 SURFACE = (128, 224)  # rows go around the finger, columns along it
 RADIANS_PER_ROW = float(np.radians(1.94))
 PIXELS_PER_COLUMN = 2.0
+CONTRAST = (0.45, 1.5)  # of one finger's veins, relative to the usual
 _ALONG = np.arange(SURFACE[1], dtype=np.float32)
 
 
@@ -27,7 +28,7 @@ class Anatomy:
 
 
 def grow_finger(rng: Generator) -> Anatomy:
-    contrast = log_uniform(rng, 0.6, 2.0)
+    contrast = log_uniform(rng, *CONTRAST)
     joints = rng.uniform(20, 70) + np.array([0, rng.uniform(80, 125)])
     if rng.random() < 0.25:  # a camera so close that it sees one joint
         joints = rng.uniform(80, 140) + np.array([0.0, 200.0])

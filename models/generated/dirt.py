@@ -50,14 +50,6 @@ def hot_spots(rng: Generator) -> Floats:
     return np.asarray(1 + rng.uniform(0.15, 0.6) * spots, np.float32)
 
 
-def grating(rng: Generator) -> Floats:
-    """Ripples at any angle, as from a ribbed or wiped window."""
-    angle = rng.uniform(0, np.pi)
-    distance = _X * np.float32(np.cos(angle)) + _Y * np.float32(np.sin(angle))
-    wave = np.sin(2 * np.pi * (distance / log_uniform(rng, 8, 40) + rng.random()))
-    return np.asarray(1 + log_uniform(rng, 0.01, 0.08) * wave, np.float32)
-
-
 def banding(rng: Generator, depth: float | None = None) -> Floats:
     """What slow LED switching does to a rolling shutter."""
     wave = np.sin(2 * np.pi * (_Y / log_uniform(rng, 5, 40) + rng.random()))
@@ -66,8 +58,7 @@ def banding(rng: Generator, depth: float | None = None) -> Floats:
 
 
 KINDS: dict[str, Callable[[Generator], Floats]] = {
-    kind.__name__: kind
-    for kind in (hair, scratches, dust, smudge, film, hot_spots, grating, banding)
+    kind.__name__: kind for kind in (hair, scratches, dust, smudge, film, hot_spots, banding)
 }
 
 

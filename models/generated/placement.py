@@ -51,7 +51,7 @@ def place(
     along = SURFACE[1] / 2 + vary(6) + _X * (1 - pitch * span / 2) / (scale * PIXELS_PER_COLUMN)
     radius = np.interp(along, np.arange(SURFACE[1]), anatomy.radius_px).astype(np.float32)
     radius *= scale * (1 + pitch * span)
-    middle: Floats = FRAME_HEIGHT / 2 + vary(9) + slope * _X + vary(3) * span**2
+    middle = np.asarray(FRAME_HEIGHT / 2 + vary(9) + slope * _X + vary(3) * span**2, np.float32)
     across: Floats = np.clip((_Y - middle) / radius, -1, 1)
     columns = along + (slope + vary(0.02)) * (_Y - middle) / PIXELS_PER_COLUMN
     columns += vary(0.7) * smooth_field(rng, _HALF, 40, 50)

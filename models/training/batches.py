@@ -11,14 +11,16 @@ from numpy.typing import NDArray
 from models.arrays import FRAME_HEIGHT, FRAME_WIDTH, Floats
 from models.generated import dirt
 from models.generated.anatomy import Anatomy, grow_finger
-from models.generated.fields import blur, log_uniform, smooth_field
+from models.generated.fields import log_uniform, smooth_field
 from models.generated.placement import place, to_frame
 from models.outline import COLUMNS, Outline
 from models.strip import unroll
 from models.veinmap.normalise import normalise
 
+VARIATION = 1.0
 GROUP = 8  # fingers that are generated together and may share a fault
-DIRTY_GROUPS = 0.6
+DIRTY_GROUPS = 0.5
+PLASTERS = 0.06  # of the faults
 ALIKE_GROUPS = 0.5  # with nearly the same joints, as one person's fingers have
 
 Fault = Callable[[Floats], Floats]
@@ -48,7 +50,7 @@ def make_group(rng: Generator) -> NDArray[np.float16]:
 
 
 def generated_strip(finger: Anatomy, rng: Generator, fault: Fault | None = None) -> Floats:
-    light, outline = place(finger, rng, 1.0, bright_surround=rng.random() < 0.2)
+    light, outline = place(finger, rng, VARIATION, bright_surround=rng.random() < 0.2)
     if fault:
         light = fault(light)
     if rng.random() < 0.3:  # the LEDs barely reach one end
@@ -68,14 +70,10 @@ def generated_strip(finger: Anatomy, rng: Generator, fault: Fault | None = None)
 
 
 def _fault(rng: Generator) -> Fault:
-    kind = rng.random()
-    if kind < 0.08:
+    if rng.random() < PLASTERS:
         cover, passed = dirt.plaster(rng)
         return lambda light: light + cover * (passed - light)
-    if kind < 0.13:
-        sigma = rng.uniform(1.5, 4)
-        return lambda light: blur(light, sigma)
-    kinds = [dirt.hair, dirt.hair, dirt.banding, *dirt.KINDS.values()]
+    kinds = [dirt.hair, dirt.hair, *dirt.KINDS.values()]
     chosen = rng.choice(len(kinds), rng.integers(1, 3))
     window: Floats = np.prod([kinds[index](rng) for index in chosen], axis=0)
     return lambda light: light * window

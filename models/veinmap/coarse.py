@@ -19,8 +19,8 @@ def _pooling(length: int, stride: int, sigma: float, shifts: tuple[int, ...]) ->
     return np.where(weights > 1e-3, weights, 0).astype(np.float32)
 
 
-_ACROSS = _pooling(_HEIGHT, 2, 0.8, _ACROSS_SHIFTS)
-_ALONG = _pooling(_WIDTH, 3, 1.2, _ALONG_SHIFTS)
+_ACROSS = _pooling(_HEIGHT, 2, 1.1, _ACROSS_SHIFTS)
+_ALONG = _pooling(_WIDTH, 4, 1.8, _ALONG_SHIFTS)
 
 
 def pooled(vein_map: Floats, shifted: bool = False) -> Floats:

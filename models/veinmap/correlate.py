@@ -1,7 +1,7 @@
 """Compare maps at every shift that roll and depth of insertion can cause.
 
 A Fourier transform across the finger turns the 17 shifts that way into one product for each
-frequency, which is a fifth of the arithmetic of trying them all.
+frequency, which is under a fifth of the arithmetic of trying them all.
 """
 
 import numpy as np
@@ -27,22 +27,26 @@ OVERLAP_WEIGHTS = (1 / (_DEPTH * np.sqrt(_OVERLAP * _HEIGHT * _WIDTH))).astype(n
 _PERIOD = _HEIGHT + MAX_ACROSS
 _FREQUENCIES = 2 * np.pi * (np.arange(_PERIOD // 2) + 0.5) / _PERIOD
 _PHASES = np.outer(_FREQUENCIES, np.arange(_HEIGHT))
-_FORWARD = np.stack([np.cos(_PHASES), -np.sin(_PHASES)], axis=2).astype(np.float32)
+_COSINES = np.cos(_PHASES).astype(np.float32)
+_SINES = -np.sin(_PHASES).astype(np.float32)
 _INVERSE = (np.exp(1j * np.outer(_ACROSS, _FREQUENCIES)) * 2 / _PERIOD).astype(np.complex64)
 
 
 def spectra(maps: Floats) -> Spectra:
     """(n, 16, 40, 8) maps as (frequency, n, 320), ready to be compared many times."""
-    columns = maps.reshape(len(maps), _HEIGHT, -1).transpose(0, 2, 1).reshape(-1, _HEIGHT)
-    return (columns @ _FORWARD).view(np.complex64).reshape(len(_FORWARD), len(maps), -1)
+    rows = maps.reshape(len(maps), _HEIGHT, -1)
+    transformed = np.empty((len(_FREQUENCIES), len(maps), _WIDTH * _DEPTH), np.complex64)
+    transformed.real = (_COSINES @ rows).transpose(1, 0, 2)
+    transformed.imag = (_SINES @ rows).transpose(1, 0, 2)
+    return transformed
 
 
 def correlate(probe: Floats, references: Spectra) -> Floats:
     """(n,) the best score of one map against each reference: 1 for the same map."""
     margin = MAX_ALONG * _DEPTH
-    padded = np.zeros((len(_FORWARD), _WIDTH * _DEPTH + 2 * margin), np.complex64)
+    padded = np.zeros((len(_FREQUENCIES), _WIDTH * _DEPTH + 2 * margin), np.complex64)
     padded[:, margin:-margin] = spectra(probe[None])[:, 0].conj()
     shifted = np.ascontiguousarray(sliding_window_view(padded, _WIDTH * _DEPTH, 1)[:, ::_DEPTH])
     products = shifted @ references.transpose(0, 2, 1)
-    sums = (_INVERSE @ products.reshape(len(_FORWARD), -1)).real.reshape(_OVERLAP.size, -1)
+    sums = (_INVERSE @ products.reshape(len(_FREQUENCIES), -1)).real.reshape(_OVERLAP.size, -1)
     return np.asarray((sums * OVERLAP_WEIGHTS.reshape(-1, 1)).max(axis=0), np.float32)

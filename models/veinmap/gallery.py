@@ -10,7 +10,7 @@ from models.veinmap.coarse import codes
 from models.veinmap.correlate import correlate, spectra
 from models.veinmap.template import RECORD, unpack_maps
 
-SHORTLIST = 20  # placements compared in full; longer loses fewer fingers and takes longer
+SHORTLIST = 16  # placements compared in full; longer loses fewer fingers and takes longer
 MOST_FROM_ONE_FINGER = 4  # leaves room for the cohort that the decision needs
 _CONSIDERED = 8 * SHORTLIST
 _SCAN_ROWS = 4096  # keeps the table of coarse scores inside the processor's cache

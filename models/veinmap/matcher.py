@@ -16,12 +16,17 @@ from models.veinmap.normalise import normalise
 from models.veinmap.template import pack
 
 SHIPPED_WEIGHTS = Path(__file__).with_name("weights.npz")
-REVISION = 1  # raise it when a change to the code alters templates, and they are rebuilt
+REVISION = 1  # raise it when this package's code changes templates, to rebuild them
 
 
 class Veinmap:
     calibration = Calibration(
-        one_in_10000=0.38, tenfold=0.035, floor=0.47, borderline=0.03, margin=0.18
+        one_in_10000=0.38,
+        tenfold=0.035,
+        floor=0.47,
+        borderline=0.03,
+        margin=0.18,
+        dirt_scores=(0.44, 0.85),
     )
 
     def __init__(self, weights_file: Path = SHIPPED_WEIGHTS) -> None:

@@ -24,7 +24,8 @@ def pack(maps: Sequence[Floats], components: Floats) -> bytes:
         rms = np.sqrt(np.mean(vein_map**2)) + 1e-9
         levels = np.clip(np.floor(vein_map / rms) + 2, 0, 3).astype(np.uint8)
         record["map"] = (levels.reshape(-1, 4) << _SHIFTS).sum(axis=1)
-        record["step"] = rms / np.sqrt(np.mean((levels - 1.5) ** 2))
+        # Scaled so that a stored map scores, on average, just what the exact one would.
+        record["step"] = rms**2 / (np.mean((levels - 1.5) * vein_map) + 1e-9)
         record["code"] = codes(vein_map, components)[0]
     return records.tobytes()
 

@@ -1,0 +1,56 @@
+from contextlib import closing
+from functools import partial
+
+import numpy as np
+
+from device.control import submit
+from device.enrolled import Enrolled
+from device.file_enrolment import enrol_finger, read_placements
+from device.store.state import StateFolder
+from models.generated.placement import generated_frame
+from models.sample import frame_from_png
+from models.veinmap.matcher import Veinmap
+from tests.helpers import REPOSITORY, files_in, save_finger
+
+
+def who_is(enrolled, frame):
+    decision = enrolled.recogniser.identify(enrolled.recogniser.examine(frame))
+    holder = enrolled.roster.holder(decision.finger_id)
+    return holder and holder.person.name
+
+
+def test_another_model_rebuilds_templates_from_untouched_pixels(state, tmp_path, matcher):
+    writer = partial(submit, state)
+    newer = Veinmap()
+    newer.model = "newer"
+    with closing(state.open()) as db:
+        placements = read_placements(save_finger(tmp_path, 1))
+        enrol_finger(Enrolled(db, matcher), writer, "Ann", "index", placements)
+        before = files_in(state.path)
+
+        reading_only = Enrolled(db, newer)
+        reading_only.sync()
+        assert who_is(reading_only, generated_frame(1, 9)) == "Ann"
+        assert files_in(state.path) == before
+
+        Enrolled(db, newer, writer).sync()
+        [finger_id] = reading_only.roster.fingers
+        assert db.template(finger_id, reading_only.recogniser.model)
+        kept = db.placements(finger_id)[0]
+    assert np.array_equal(frame_from_png(kept.png, kept.top)[60:180], placements[0][1][60:180])
+
+
+def test_a_store_of_format_1_opens_whole(tmp_path, matcher):
+    """It was made by this format's own code, from generated fingers. Never regenerate it."""
+    for name, content in files_in(REPOSITORY / "tests/device/format_1").items():
+        (tmp_path / name).write_bytes(content)
+    with closing(StateFolder(tmp_path).open()) as db:
+        enrolled = Enrolled(db, matcher)
+        enrolled.sync()
+        people = {person.name: person.admin for person in enrolled.roster.people.values()}
+        assert people == {"Person 1": True, "Zoë": False}
+        for finger_id in enrolled.roster.fingers:
+            holder = enrolled.roster.holder(finger_id)
+            for kept in db.placements(finger_id):
+                assert who_is(enrolled, frame_from_png(kept.png, kept.top)) == holder.person.name
+                assert (kept.light is not None) == holder.person.admin

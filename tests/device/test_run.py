@@ -1,0 +1,145 @@
+"""The real processes, in real time, on simulated drivers."""
+
+import json
+import os
+import queue
+import signal
+import socket
+import stat
+import subprocess
+import threading
+import time
+from pathlib import Path
+
+import pytest
+
+from device.store.state import StateFolder
+from tests.helpers import (
+    PROGRAM,
+    REPOSITORY,
+    files_in,
+    first_admin,
+    place,
+    save_finger,
+    save_scenario,
+    veingate,
+)
+
+PATIENCE_S = 40  # only ever reached by a failing test
+
+
+class Running:
+    def __init__(self, state, *arguments):
+        command = [*PROGRAM, "--state", state.path, "run", *arguments]
+        self.process = subprocess.Popen(command, cwd=REPOSITORY, stdout=subprocess.PIPE)
+        self.events = queue.Queue()
+        threading.Thread(target=self._listen, daemon=True).start()
+
+    def _listen(self):
+        with self.process.stdout as lines:
+            for line in lines:
+                self.events.put(json.loads(line))
+
+    def expect(self, name, **fields):
+        deadline = time.monotonic() + PATIENCE_S
+        while True:
+            event = self.events.get(timeout=max(deadline - time.monotonic(), 0))
+            if event["event"] == name and fields.items() <= event.items():
+                return event
+
+    def reader_pid(self):
+        tasks = Path(f"/proc/{self.process.pid}/task").glob("*/children")
+        children = " ".join(task.read_text() for task in tasks).split()
+        return next(
+            int(c) for c in children if "spawn_main" in Path(f"/proc/{c}/cmdline").read_text()
+        )
+
+
+@pytest.fixture
+def start(tmp_path):
+    started = []
+
+    def start(state, steps=None):
+        arguments = ["--scenario", save_scenario(tmp_path, steps)] if steps else []
+        started.append(Running(state, *arguments))
+        return started[-1]
+
+    yield start
+    for terminal in started:
+        terminal.process.terminate()
+        terminal.process.wait(PATIENCE_S)
+
+
+def is_alive(pid):
+    try:
+        return "zombie" not in Path(f"/proc/{pid}/status").read_text()
+    except OSError:
+        return False
+
+
+def test_commands_change_a_running_terminal(start, tmp_path):
+    state = StateFolder(tmp_path / ("deeper than a socket address " * 4))
+    terminal = start(state, [place(1, hold_s=0.7)] * 100)
+    terminal.expect("denied")
+    assert stat.S_IMODE((state.path / "control.sock").stat().st_mode) == 0o600
+    images = save_finger(tmp_path, 1)
+    assert veingate("--state", state.path, "enrol", "Ann", "--finger", "a", *images).returncode == 0
+    terminal.expect("granted", person="Ann")
+    assert "nobody is named" in veingate("--state", state.path, "people", "promote", "Bo").stderr
+    assert veingate("--state", state.path, "people", "remove", "Ann", "--yes").returncode == 0
+    terminal.expect("denied")
+
+
+def test_the_button_enrols_across_the_two_processes_and_a_stop_locks(start, state):
+    assert veingate("--state", state.path, "arm").returncode == 0
+    terminal = start(state, [{"wait": 4}, *first_admin(1), place(1)])
+    terminal.expect("enrolled", person="Person 1")
+    terminal.expect("relay", on=True)
+    terminal.process.terminate()
+    terminal.expect("relay", on=False)
+    assert terminal.process.wait(PATIENCE_S) == 0
+    assert sorted(path.name for path in state.path.iterdir()) == ["store.db", "store.key"]
+
+
+@pytest.mark.parametrize("mishap", [signal.SIGSTOP, signal.SIGKILL])
+def test_a_hung_or_dead_reader_is_replaced_while_the_exit_works(start, state, mishap):
+    terminal = start(state, [{"press": "exit"}, {"wait": 0.5}] * 100)
+    terminal.expect("ready")
+    reader = terminal.reader_pid()
+    os.kill(reader, mishap)
+    terminal.expect("exit")
+    terminal.expect("fault", kind="camera")
+    terminal.expect("ready")
+    assert not is_alive(reader)
+
+
+def test_a_killed_terminal_leaves_no_reader_and_no_lock(start, state):
+    terminal = start(state)
+    terminal.expect("ready")
+    reader = terminal.reader_pid()
+    terminal.process.kill()
+    terminal.process.wait()
+    assert veingate("--state", state.path, "arm").returncode == 0
+    start(state).expect("ready")
+    assert not is_alive(reader)
+
+
+def test_a_second_terminal_is_refused_and_rubbish_on_the_socket_does_no_harm(start, state):
+    start(state).expect("ready")
+    second = veingate("--state", state.path, "run")
+    assert second.returncode == 1
+    assert "in use" in second.stderr
+    with state.descriptor() as folder, socket.socket(socket.AF_UNIX) as client:
+        client.connect(f"/proc/self/fd/{folder}/control.sock")
+        client.sendall(b"rubbish")
+    assert veingate("--state", state.path, "arm").returncode == 0
+
+
+def test_with_a_damaged_store_only_the_exit_opens(start, state):
+    state.create_if_new(armed=True)
+    state.database_file.write_bytes(b"")
+    before = files_in(state.path)
+    terminal = start(state, [{"wait": 1}, {"press": "admin"}, {"press": "exit"}])
+    terminal.expect("fault", kind="store")
+    terminal.expect("relay", on=True)
+    assert files_in(state.path) == before

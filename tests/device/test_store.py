@@ -1,0 +1,186 @@
+import os
+import sqlite3
+import stat
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+
+from device.control import submit
+from device.errors import Refused, Stale, StoreError
+from device.store.changes import Arm, CacheTemplates, EnrolByButton, EnrolNamed, Promote, Remove
+from device.store.roster import Roster
+from device.store.state import StateFolder
+from device.store.writing import write
+from models.errors import BadInput
+from tests.helpers import biometrics, files_in
+
+
+def enrol(state, person="Annabel", finger="left index", **options):
+    return submit(state, EnrolNamed(person, finger, False, biometrics(**options)))
+
+
+def roster_of(state):
+    roster = Roster()
+    with closing(state.open()) as db:
+        roster.refresh(db)
+    return roster
+
+
+def names(state):
+    return sorted(person.name for person in roster_of(state).people.values())
+
+
+def sql(state, statement):
+    with closing(sqlite3.connect(state.database_file)) as connection, connection:
+        return connection.execute(statement).fetchall()
+
+
+def test_names_and_biometrics_are_not_readable_on_disk(state):
+    enrol(state)
+    everything = b"".join(files_in(state.path).values()).lower()
+    assert not any(secret in everything for secret in (b"annabel", b"left index", b"marker"))
+
+
+def test_files_are_private_whatever_the_umask(state):
+    previous = os.umask(0)
+    try:
+        enrol(state)
+    finally:
+        os.umask(previous)
+    assert stat.S_IMODE(state.path.stat().st_mode) == 0o700
+    assert {stat.S_IMODE(file.stat().st_mode) for file in state.path.iterdir()} == {0o600}
+
+
+def test_removal_leaves_a_tombstone_and_none_of_the_bytes(state):
+    enrol(state)
+    tables = ("people", "fingers", "placements", "templates")
+    sealed = [sql(state, f"SELECT sealed FROM {table}")[0][0] for table in tables]
+    roster = roster_of(state)
+    [finger_id] = roster.fingers
+    submit(state, Remove("annabel"))
+    with closing(state.open()) as db:
+        assert roster.refresh(db) == [finger_id]
+    assert roster.holder(finger_id) is None
+    assert sql(state, "SELECT id, sealed FROM fingers") == [(finger_id, None)]
+    everything = b"".join(files_in(state.path).values())
+    assert not any(record[:24] in everything for record in sealed)
+
+
+def test_a_template_rebuilt_during_a_removal_is_not_kept(state):
+    enrol(state)
+    [finger_id] = roster_of(state).fingers
+    submit(state, Remove("Annabel"))
+    submit(state, CacheTemplates("newer", {finger_id: b"late"}))
+    assert sql(state, "SELECT * FROM templates") == []
+
+
+def test_a_name_in_another_case_or_spacing_is_the_same_person(state):
+    enrol(state, "Zoë Smith", "one")
+    assert enrol(state, " ZOE\u0308  smith ", "two").person == "Zoë Smith"
+    with pytest.raises(Refused, match="already has a finger named ONE"):
+        enrol(state, "zoë smith", "ONE")
+    assert len(roster_of(state).fingers) == 2
+
+
+@pytest.mark.parametrize("name", ["x'); DROP TABLE people; --", "[red]{0}%s", "李 明"])
+def test_a_name_stays_text(state, name):
+    enrol(state, name)
+    assert names(state) == [name]
+
+
+@pytest.mark.parametrize("name", ["", "  ", "a\nb", "\x1b[2J", "a\u202eb", "\udcff", "x" * 101])
+def test_a_name_that_cannot_be_shown_is_refused(state, name):
+    with pytest.raises(BadInput):
+        enrol(state, name)
+    assert names(state) == []
+
+
+def test_a_finger_checked_against_an_older_gallery_is_sent_back_whole(state):
+    enrol(state)
+    with pytest.raises(Stale):
+        enrol(state, "Bo", checked_at_revision=0)
+    assert names(state) == ["Annabel"]
+
+
+def test_arming_is_spent_by_the_first_finger_and_does_not_return(state):
+    with pytest.raises(Refused, match="not armed"):
+        submit(state, EnrolByButton(None, biometrics()))
+    submit(state, Arm())
+    submit(state, EnrolByButton(None, biometrics()))
+    assert roster_of(state).has_admin_finger()
+    with pytest.raises(Refused, match="only an empty store"):
+        submit(state, Arm())
+    submit(state, Remove("Person 1"))
+    assert not roster_of(state).armed
+
+
+def test_numbers_are_not_reused_and_a_removed_admin_allows_nothing(state):
+    enrol(state, "Person 1")
+    submit(state, Promote("Person 1"))
+    [admin_id] = roster_of(state).people
+    assert submit(state, EnrolByButton(admin_id, biometrics())).person == "Person 2"
+    submit(state, Remove("Person 2"))
+    assert submit(state, EnrolByButton(admin_id, biometrics())).person == "Person 3"
+    submit(state, Remove("Person 1"))
+    with pytest.raises(Refused, match="has been removed"):
+        submit(state, EnrolByButton(admin_id, biometrics()))
+
+
+DAMAGE = {
+    "store.key is missing": lambda state: state.key_file.unlink(),
+    "store.db is missing": lambda state: state.database_file.unlink(),
+    "is empty": lambda state: state.database_file.write_bytes(b""),
+    "not a database": lambda state: state.database_file.write_bytes(b"rubbish" * 999),
+    "not its own": lambda state: state.key_file.write_bytes(bytes(32)),
+    "upgrade veingate": lambda state: sql(state, "PRAGMA user_version = 99"),
+    "damaged record": lambda state: sql(state, "UPDATE people SET sealed = randomblob(60)"),
+    "a damaged record": lambda state: sql(state, "UPDATE people SET sealed = x'00'"),
+}
+
+
+@pytest.mark.parametrize("message", DAMAGE)
+def test_a_damaged_store_is_named_and_never_replaced(state, message):
+    enrol(state)
+    DAMAGE[message](state)
+    before = files_in(state.path)
+    with pytest.raises(StoreError, match=message):
+        roster_of(state)
+    assert files_in(state.path) == before
+
+
+def test_a_record_moved_to_another_row_is_noticed(state):
+    enrol(state)
+    enrol(state, "Bo")
+    sql(state, "UPDATE fingers SET sealed = (SELECT sealed FROM fingers LIMIT 1)")
+    with pytest.raises(StoreError, match="damaged record"):
+        roster_of(state)
+
+
+def test_a_full_disk_refuses_the_change_and_keeps_the_rest(state):
+    enrol(state)
+    with closing(state.open()) as db:
+        db.execute("PRAGMA max_page_count = 1")
+        with pytest.raises(StoreError, match="full"):
+            write(db, EnrolNamed("Bo", "thumb", False, biometrics(b"x" * 9999)))
+    assert names(state) == ["Annabel"]
+
+
+@pytest.mark.parametrize("syncs_before_the_cut", range(4))
+def test_a_cut_while_the_store_is_created_heals(state, monkeypatch, syncs_before_the_cut):
+    survivals = iter(range(syncs_before_the_cut))
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", lambda descriptor: next(survivals))
+        with pytest.raises(StopIteration):
+            state.create_if_new()
+    enrol(state)
+    assert names(state) == ["Annabel"]
+    assert sorted(files_in(state.path)) == ["store.db", "store.key"]
+
+
+def test_writers_that_start_together_all_get_in(tmp_path):
+    state = StateFolder(tmp_path / "with space?and#marks")
+    people = [f"p{number}" for number in range(8)]
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda person: enrol(state, person), people))
+    assert names(state) == people

@@ -1,0 +1,63 @@
+import math
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from models.decision import Calibration, Candidate, Verdict, decide
+from models.reasons import Reason
+
+RULES = Calibration(
+    one_in_10000=0.4, tenfold=0.04, floor=0.45, borderline=0.03, margin=0.2, dirt_scores=(0.4, 0.85)
+)
+
+
+def judge(*scores, in_place=0.0, placements=1000):
+    candidates = [Candidate(f"finger {rank}", score) for rank, score in enumerate(scores)]
+    return decide(candidates, in_place, placements, RULES)
+
+
+def test_ten_times_the_gallery_raises_the_threshold_one_step():
+    assert math.isclose(RULES.threshold(1000), 0.4 + 4 * 0.04)
+    assert math.isclose(RULES.threshold(10_000) - RULES.threshold(1000), 0.04)
+    assert RULES.threshold(1) == 0.45
+
+
+def test_a_score_that_opens_a_small_door_does_not_open_a_large_one():
+    assert judge(0.52, placements=3).finger_id == "finger 0"
+    assert judge(0.52, placements=30_000).verdict is Verdict.NO_MATCH
+
+
+def test_an_empty_gallery_matches_nobody():
+    assert judge(placements=0).verdict is Verdict.NO_MATCH
+
+
+def test_a_near_miss_is_asked_to_try_again():
+    assert judge(0.55, 0.2).reason is Reason.BORDERLINE
+
+
+def test_two_fingers_that_both_fit_open_for_nobody():
+    assert judge(0.95, 0.57, 0.2, 0.2, 0.2).reason is Reason.AMBIGUOUS
+
+
+def test_a_cohort_that_scores_nearly_as_well_cancels_the_match():
+    assert judge(0.6, 0.3, 0.3, 0.3).verdict is Verdict.MATCH
+    assert judge(0.6, 0.5, 0.45, 0.45).reason is Reason.AMBIGUOUS
+
+
+def test_a_modest_score_that_the_window_explains_is_no_match():
+    assert judge(0.65, in_place=0.5).reason is Reason.DIRTY_WINDOW
+    assert judge(0.95, in_place=1.0).verdict is Verdict.MATCH
+
+
+def test_nan_never_matches():
+    assert judge(math.nan).finger_id is None
+    assert judge(0.9, math.nan).finger_id is None
+    assert judge(0.9, in_place=math.nan).finger_id is None
+
+
+@given(st.lists(st.floats(-1, 1), max_size=8), st.floats(-1, 1), st.integers(1, 300_000))
+def test_only_a_match_names_a_finger_and_only_above_the_threshold(scores, in_place, placements):
+    decision = judge(*sorted(scores, reverse=True), in_place=in_place, placements=placements)
+    matched = decision.verdict is Verdict.MATCH
+    assert matched == (decision.finger_id is not None) == (decision.reason is None)
+    assert not matched or max(scores) >= RULES.threshold(placements)

@@ -1,0 +1,87 @@
+import shutil
+
+import cv2
+import numpy as np
+import pytest
+
+from models.evaluation.door import run_door
+from models.evaluation.pairs import LOWEST_SCORE, score_pairs, summarise
+from models.evaluation.rates import Proportion, equal_error_rate, fnmr_at_fmr
+from models.folders import list_fingers
+from tests.faults import NOT_FINGERS
+from tests.helpers import save_finger
+
+
+@pytest.fixture
+def folder(tmp_path):
+    for finger in range(3):
+        save_finger(tmp_path / f"p{finger // 2}" / f"f{finger}", finger, range(8, 13))
+    return tmp_path
+
+
+def test_rates_on_cases_worked_by_hand():
+    genuine, impostor = np.float32([3, 6, 7, 8]), np.float32([0, 1, 2, 5])
+    assert equal_error_rate(genuine, impostor) == 0.25
+    assert equal_error_rate(genuine + 9, impostor) == 0
+    assert fnmr_at_fmr(genuine, impostor, 0.2) == 0.25
+    assert fnmr_at_fmr(genuine, impostor, 0.25) == 0
+    assert equal_error_rate(np.zeros(3, np.float32), np.zeros(9, np.float32)) == 0.5
+
+
+def test_intervals_are_wilsons():
+    assert Proportion.of(0, 100).high == pytest.approx(0.03699, abs=1e-5)
+    share = Proportion.of(5, 10)
+    assert (share.low, share.high) == pytest.approx((0.2366, 0.7634), abs=1e-4)
+
+
+def test_samples_come_in_numeric_order_without_a_file_managers_clutter(folder):
+    (folder / "p0/f0/.DS_Store").touch()
+    (folder / "p0/f0/Thumbs.db").touch()
+    names = [path.stem for path in list_fingers(folder)[0].images]
+    assert names == ["1_8", "1_9", "1_10", "1_11", "1_12"]
+
+
+def test_an_unusable_frame_scores_lowest_and_is_not_dropped(folder, matcher):
+    cv2.imwrite(str(folder / "p0/f0/1_10.png"), NOT_FINGERS["black"])
+    table = score_pairs(folder, matcher)
+    result = summarise(table)
+    assert table.paths == sorted(table.paths)
+    assert (table.scores[table.paths.index("p0/f0/1_10.png")] == LOWEST_SCORE).all()
+    assert (result.unusable, result.genuine_pairs, result.impostor_pairs) == (1, 30, 75)
+    assert result.fnmr_at_fmr_1e4 == 4 / 30
+
+
+def test_a_pairs_score_depends_on_no_third_image(folder, matcher):
+    before = score_pairs(folder, matcher).scores[:10, :10]
+    shutil.rmtree(folder / "p1")
+    assert np.abs(score_pairs(folder, matcher).scores - before).max() < 1e-5
+
+
+def test_probes_of_a_finger_that_failed_to_enrol_count_as_misses(folder, matcher):
+    cv2.imwrite(str(folder / "p0/f0/1_8.png"), NOT_FINGERS["black"])
+    result = run_door(folder, matcher)
+    assert result.failures_to_enrol.count == 1
+    assert (result.fnir.count, result.fnir.total, result.fpir.count) == (2, 6, 0)
+
+
+def test_a_grant_with_the_finger_absent_is_counted(folder, matcher):
+    save_finger(folder / "p0/f0", finger=1, placements=[12])
+    result = run_door(folder, matcher)
+    assert (result.fpir.count, result.wrong_finger_grants, result.fnir.count) == (1, 1, 1)
+
+
+def test_only_the_second_session_is_tried_where_there_is_one(folder, matcher):
+    (folder / "p0/f0/1_12.png").rename(folder / "p0/f0/2_1.png")
+    assert run_door(folder, matcher).fnir.total == 5
+
+
+@pytest.mark.parametrize(("name", "most"), [("sdumla", 0.0015), ("fvusm", 0.005), ("nupt", 0.02)])
+def test_equal_error_rate_on_real_fingers(data, matcher, name, most):
+    assert summarise(score_pairs(data / name, matcher)).eer <= most
+
+
+@pytest.mark.parametrize("name", ["sdumla", "fvusm", "nupt", "lab"])
+def test_the_door_admits_real_fingers_and_no_stranger(data, matcher, name):
+    result = run_door(data / name, matcher)
+    assert result.fpir.count == result.wrong_finger_grants == 0
+    assert result.fnir.rate <= 0.02

@@ -1,0 +1,57 @@
+import pytest
+
+from models.generated.placement import generated_frame
+from models.images import read_frame
+from models.reasons import Reason
+from models.recogniser import Recogniser, Refusal
+from tests.faults import FAULTS, NOT_FINGERS, with_fault
+
+
+def examined(recogniser, *fingers):
+    return [recogniser.examine(generated_frame(finger, n)) for n, finger in enumerate(fingers)]
+
+
+def test_the_odd_placement_is_the_one_named(matcher):
+    recogniser = Recogniser(matcher)
+    assert recogniser.vet(examined(recogniser, 1, 2, 1)) == Refusal(Reason.DISAGREES, 1)
+    assert recogniser.vet(examined(recogniser, 2, 1, 1)) == Refusal(Reason.DISAGREES, 0)
+
+
+def test_two_pairs_of_different_fingers_are_not_one_finger(matcher):
+    recogniser = Recogniser(matcher)
+    assert recogniser.vet(examined(recogniser, 1, 1, 2, 2)) == Refusal(Reason.DISAGREES, 2)
+
+
+def test_a_finger_cannot_be_enrolled_twice_until_it_is_removed(matcher):
+    recogniser = Recogniser(matcher)
+    probes = examined(recogniser, 1, 1, 1, 1)
+    recogniser.add("one", recogniser.template(probes[:3]))
+    assert recogniser.vet(probes[3:]) == Refusal(Reason.ALREADY_ENROLLED, 0)
+    recogniser.remove("one")
+    assert not isinstance(recogniser.vet(probes[3:]), Refusal)
+
+
+def strangers_let_in(matcher, fault, frames):
+    """Each finger alone in its gallery, which is the hardest case: it has no cohort."""
+    recogniser = Recogniser(matcher)
+    probes = [recogniser.examine(with_fault(fault, frame)) for frame in frames]
+    rods = [recogniser.examine(with_fault(fault, NOT_FINGERS["rod"]))]
+    grants = 0
+    for index, probe in enumerate(probes):
+        if not isinstance(probe, Reason):
+            recogniser.add("member", recogniser.template([probe]))
+            assert recogniser.identify(probe).finger_id == "member"
+            others = probes[index + 1 :] + rods
+            grants += sum(recogniser.identify(other).finger_id is not None for other in others)
+    return grants
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_fault_on_both_sides_lets_in_no_generated_stranger(matcher, fault):
+    assert strangers_let_in(matcher, fault, [generated_frame(n, 0) for n in range(20)]) == 0
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_fault_on_both_sides_lets_in_no_real_stranger(matcher, data, fault):
+    frames = [read_frame(path) for path in sorted(data.glob("sdumla/*/*/1_1.png"))[:36]]
+    assert strangers_let_in(matcher, fault, frames) == 0

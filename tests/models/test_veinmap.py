@@ -1,0 +1,75 @@
+import itertools
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from models.generated.placement import generated_frame
+from models.sample import Sample
+from models.veinmap.correlate import MAX_ACROSS, MAX_ALONG, correlate, spectra
+
+
+@pytest.fixture(scope="module")
+def maps(matcher):
+    """Four placements each of 60 fingers."""
+    return [
+        [matcher.describe(Sample.of(generated_frame(finger, n))) for n in range(4)]
+        for finger in range(60)
+    ]
+
+
+def score_by_trying_every_shift(a, b):
+    height, width, depth = a.shape
+    best = -1
+    for dy, dx in itertools.product(
+        range(-MAX_ACROSS, MAX_ACROSS + 1), range(-MAX_ALONG, MAX_ALONG + 1)
+    ):
+        left = a[max(dy, 0) : height + min(dy, 0), max(dx, 0) : width + min(dx, 0)]
+        right = b[max(-dy, 0) : height + min(-dy, 0), max(-dx, 0) : width + min(-dx, 0)]
+        overlap = left.shape[0] * left.shape[1]
+        best = max(best, (left * right).sum() / depth / np.sqrt(overlap * height * width))
+    return best
+
+
+def test_the_fast_correlation_equals_trying_every_shift(maps):
+    probe = maps[0][0]
+    references = [probe, maps[0][1], maps[1][0], np.roll(probe, (8, -12), (0, 1))]
+    expected = [score_by_trying_every_shift(probe, reference) for reference in references]
+    assert correlate(probe, spectra(np.array(references))) == pytest.approx(expected, abs=1e-5)
+    assert expected[0] == pytest.approx(1, abs=1e-5)
+
+
+def test_the_two_stage_search_finds_what_a_full_comparison_does(matcher, maps):
+    gallery = matcher.new_gallery()
+    for finger, placements in enumerate(maps):
+        gallery.add(str(finger), matcher.template(placements[:3]))
+    for finger, placements in enumerate(maps):
+        best, *cohort = gallery.search(placements[3])
+        [exact] = matcher.compare(placements[3:], placements[:3])
+        assert best.finger_id == str(finger)
+        assert best.score == pytest.approx(exact.max(), abs=0.03)
+        assert len(cohort) >= 3
+
+
+def test_a_finger_with_many_placements_does_not_crowd_out_the_cohort(matcher, maps):
+    gallery = matcher.new_gallery()
+    gallery.add("many", matcher.template(maps[0][:3] * 10))
+    for finger in range(1, 9):
+        gallery.add(str(finger), matcher.template(maps[finger][:3]))
+    assert len(gallery.search(maps[0][3])) >= 4
+
+
+@given(st.lists(st.tuples(st.integers(0, 7), st.integers(0, 3)), max_size=25))
+def test_the_gallery_holds_just_what_was_added_and_not_removed(matcher, maps, changes):
+    gallery, expected = matcher.new_gallery(), {}
+    for finger, count in changes:
+        expected[finger] = count
+        if count:
+            gallery.add(str(finger), matcher.template(maps[finger][:count]))
+        else:
+            gallery.remove(str(finger))
+    assert gallery.placements == sum(expected.values())
+    for finger in range(8):
+        strong = [c.finger_id for c in gallery.search(maps[finger][0]) if c.score > 0.8]
+        assert strong == ([str(finger)] if expected.get(finger) else [])
