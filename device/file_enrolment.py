@@ -18,8 +18,10 @@ ATTEMPTS = 20  # when other commands are enrolling at the same time
 
 
 def read_placements(paths: Sequence[Path]) -> list[tuple[Path, Frame]]:
-    if not 1 <= len(paths) <= MAX_IMAGES:
-        raise BadInput(f"a finger takes 1 to {MAX_IMAGES} images, not {len(paths)}")
+    if not paths:
+        raise BadInput("no images found; each finger needs a folder of its own")
+    if len(paths) > MAX_IMAGES:
+        raise BadInput(f"a finger takes at most {MAX_IMAGES} images, not {len(paths)}")
     return [(path, read_frame(path)) for path in paths]
 
 

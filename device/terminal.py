@@ -122,7 +122,8 @@ class Terminal:
                 self._emit(events.RelayChanged(released))
 
     def _restart_reader(self, now: float) -> None:
-        self._set_faults(self._faults | {FaultKind.CAMERA})
+        if FaultKind.STORE not in self._faults:  # which explains the silence
+            self._set_faults(self._faults | {FaultKind.CAMERA})
         self._reader_due = now + READER_START_S
         self._reader_ready = False
         self._reader.restart()

@@ -16,6 +16,20 @@ MAX_VALUES = 200_000  # aliases can make a small file enormous
 
 Shape = TypeVar("Shape")
 
+_PLAIN_WORDS = {
+    "Object contains unknown field": "unknown key",
+    "Object missing required field": "missing key",
+    "Invalid enum value": "unknown value",
+    "Expected": "expected",
+    " | null`": "`",
+    "`object`": "`key: value` (with an ordinary space after the colon)",
+    "`array`": "a list",
+    "`float`": "a number, such as 2.5",
+    "`int`": "a whole number",
+    "`str`": "text",
+    "found character '\\t' that cannot start any token": "a tab; indent with spaces",
+}
+
 
 def read_yaml(path: Path, shape: type[Shape], verbatim: Collection[str] = ()) -> Shape:
     """Letter case is ignored, except in the values of the keys named in `verbatim`.
@@ -36,7 +50,7 @@ def read_yaml(path: Path, shape: type[Shape], verbatim: Collection[str] = ()) ->
         raise BadInput(f"{path}: {error.strerror}") from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise BadInput(f"{path}: line {line}: {error.problem}") from None
+        raise BadInput(f"{path}: line {line}: {_in_plain_words(str(error.problem))}") from None
     except (yaml.YAMLError, RecursionError):
         raise BadInput(f"{path}: not a YAML file; save it as UTF-8 text") from None
     except ValueError as error:
@@ -78,7 +92,7 @@ class _Converter:
 
 def _in_plain_words(message: str) -> str:
     problem, _, place = message.partition(" - at `$.")
-    problem = problem.replace("Object contains unknown field", "unknown key")
-    problem = problem.replace("Invalid enum value", "unknown value")
+    for jargon, words in _PLAIN_WORDS.items():
+        problem = problem.replace(jargon, words)
     place = re.sub(r"steps\[(\d+)]\.?", lambda step: f"step {int(step[1]) + 1} ", place.rstrip("`"))
     return f"{place.strip()}: {problem}" if place and not problem.startswith(place) else problem

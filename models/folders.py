@@ -18,11 +18,8 @@ class FingerFolder:
 
 def list_fingers(root: Path) -> list[FingerFolder]:
     try:
-        fingers = [
-            FingerFolder(person.name, finger.name, [p for p in _entries(finger) if not p.is_dir()])
-            for person in filter(Path.is_dir, _entries(root))
-            for finger in filter(Path.is_dir, _entries(person))
-        ]
+        people = filter(Path.is_dir, _entries(root))
+        fingers = [finger for person in people for finger in _fingers_of(person)]
     except OSError as error:
         raise BadInput(f"{error.filename}: {error.strerror}") from None
     if not any(finger.images for finger in fingers):
@@ -34,6 +31,14 @@ def session_of(image: Path) -> int:
     """The number before the underscore. A name of another form counts as the first session."""
     numbered = re.fullmatch(r"(\d+)_\d+", image.stem)
     return int(numbered[1]) if numbered else 1
+
+
+def _fingers_of(person: Path) -> list[FingerFolder]:
+    """A person without a finger's folder is listed with no images, so as not to go unnoticed."""
+    return [
+        FingerFolder(person.name, finger.name, [p for p in _entries(finger) if not p.is_dir()])
+        for finger in filter(Path.is_dir, _entries(person))
+    ] or [FingerFolder(person.name, "<finger>", [])]
 
 
 def _entries(folder: Path) -> list[Path]:

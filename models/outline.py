@@ -18,7 +18,7 @@ STRONG_EDGE = 0.3  # log steps above this count for little more, so length beats
 SOFT_EDGE = 0.08  # the largest step expected from veins and shading
 UNSEEN_EDGE = 0.08  # credit for following the frame's border, where the finger may leave it
 FIT_TOLERANCE_PX = 2.0
-STIFFNESS = np.diag([0.0, 1e-3, 0.03, 0.1])  # stops the cubic from curling where the edge is unseen
+STIFFNESS = np.diag([0.0, 1e-3, 0.06, 0.5])  # stops the cubic from curling where the edge is unseen
 
 _POWERS = np.vander(COLUMN_X / (FRAME_WIDTH / 2) - 1, 4, increasing=True).astype(np.float64)
 _COLUMN = np.arange(COLUMNS)

@@ -1,5 +1,6 @@
 """The commands that run a terminal: demo, run and replay."""
 
+from contextlib import nullcontext
 from pathlib import Path
 
 import click
@@ -66,4 +67,6 @@ def run(options: Options, scenario: Path | None) -> None:
         scene = story.scene
     simulated = "camera and the pins are" if simulated_pins else "camera is"
     click.echo(f"The {simulated} simulated. Stop with Ctrl-C.", err=True)
-    run_terminal(options.settings, options.state, scene, SystemClock())
+    # Anyone can generate a scenario's fingers, so they stay out of the default store.
+    with options.simulation_state() if scenario else nullcontext(options.state) as state:
+        run_terminal(options.settings, state, scene, SystemClock())

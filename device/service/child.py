@@ -23,6 +23,7 @@ from models.progress import Item
 FRAME_WAIT_S = 0.1
 LOADING_BEAT = 100  # fingers between signs of life
 ORPHAN_GRACE_S = 1.0
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +38,7 @@ class ReaderJob:
 
 def run_reader(job: ReaderJob, door: Connection) -> None:
     """Anything sent by the door is a press of the admin button. Its closing means stop."""
-    for stop in (signal.SIGINT, signal.SIGTERM):
+    for stop in STOP_SIGNALS:
         signal.signal(stop, signal.SIG_IGN)  # these reach the whole group; the door goes first
     threading.Thread(target=_die_with_parent, daemon=True).start()
     try:

@@ -8,7 +8,7 @@ from types import FrameType
 from device.control import serving
 from device.events import Event, event_line
 from device.link import NoReader, ReaderLink
-from device.service.child import ReaderJob
+from device.service.child import STOP_SIGNALS, ReaderJob
 from device.service.printer import Printer
 from device.service.supervisor import ReaderProcess
 from device.settings import Settings
@@ -28,7 +28,7 @@ def run_terminal(settings: Settings, state: StateFolder, scene: Scene, clock: Sy
     def note_stop(number: int, _: FrameType | None) -> None:
         stops.append(number)
 
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for number in STOP_SIGNALS:
         signal.signal(number, note_stop)
 
     with ExitStack() as stack:

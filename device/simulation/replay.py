@@ -72,7 +72,8 @@ def _one_life(
     events: list[Timed] = []
 
     def publish(event: Event) -> None:
-        events.append(Timed(event, max(clock.now(), 0.0), clock.wall()))
+        early_s = max(-clock.now(), 0.0)  # start-up is reported as time 0
+        events.append(Timed(event, clock.now() + early_s, clock.wall() + early_s))
 
     with keep_store(state) as keeper, ExitStack() as stack:
         reader: ReaderLink = NoReader()

@@ -12,7 +12,7 @@ from models.generated.fields import blur, draw_lines, log_uniform, smooth_field,
 SURFACE = (128, 224)  # rows go around the finger, columns along it
 RADIANS_PER_ROW = float(np.radians(1.94))
 PIXELS_PER_COLUMN = 2.0
-CONTRAST = (0.45, 1.5)  # of one finger's veins, relative to the usual
+CONTRAST = (0.35, 1.3)  # of one finger's veins, relative to the usual
 _ALONG = np.arange(SURFACE[1], dtype=np.float32)
 
 

@@ -34,7 +34,8 @@ def dust(rng: Generator) -> Floats:
 def smudge(rng: Generator) -> Floats:
     grain = log_uniform(rng, 3, 14)
     streaks = smooth_field(rng, _SHAPE, grain, grain * log_uniform(rng, 0.5, 2))
-    depth = rng.uniform(0.1, 0.4) * _spot(rng, rng.uniform(15, 60))
+    x, y, size = rng.uniform(60, 260), rng.uniform(80, 160), rng.uniform(15, 60)
+    depth = rng.uniform(0.1, 0.4) * _spot(x, y, size)
     return np.asarray(np.exp(-depth * (1 + rng.uniform(0, 0.5) * streaks)), np.float32)
 
 
@@ -46,8 +47,12 @@ def film(rng: Generator) -> Floats:
 
 
 def hot_spots(rng: Generator) -> Floats:
-    spots = sum(_spot(rng, rng.uniform(6, 25)) for _ in range(rng.integers(2, 7)))
-    return np.asarray(1 + rng.uniform(0.15, 0.6) * spots, np.float32)
+    """Single LEDs that show through a poor diffuser, in a row or scattered."""
+    size, pitch = rng.uniform(6, 22), rng.uniform(35, 100)
+    first, row, scatter = rng.uniform(0, pitch), rng.uniform(95, 145), rng.choice([2, 25])
+    centres = [(x, row) + rng.normal(0, scatter, 2) for x in np.arange(first, FRAME_WIDTH, pitch)]
+    spots = sum(_spot(x, y, size) for x, y in centres)
+    return np.asarray(1 + rng.uniform(0.15, 0.7) * spots, np.float32)
 
 
 def banding(rng: Generator, depth: float | None = None) -> Floats:
@@ -80,7 +85,6 @@ def _strand(rng: Generator, bend: float, width: float) -> Floats:
     return np.asarray(strand / strand.max(), np.float32)
 
 
-def _spot(rng: Generator, size: float) -> Floats:
-    down = np.minimum(((_Y - rng.uniform(70, 170)) / size) ** 2 / 2, 20)
-    along = np.minimum(((_X - rng.uniform(30, 290)) / (size * rng.uniform(1, 1.6))) ** 2 / 2, 20)
+def _spot(x: float, y: float, size: float) -> Floats:
+    down, along = (np.minimum((offset / size) ** 2 / 2, 20) for offset in (_Y - y, _X - x))
     return np.asarray(np.exp(-down) * np.exp(-along), np.float32)

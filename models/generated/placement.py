@@ -15,7 +15,7 @@ from models.generated.anatomy import (
 from models.generated.fields import blur, log_uniform, smooth_field
 from models.outline import COLUMN_X, Outline
 
-EVERYDAY = 0.45  # how much placements differ at a door, where training uses 1
+EVERYDAY = 0.45  # how much placements differ at a door; 1 is a careless person on another day
 
 # Light is scattered by the finger, so its inside can be drawn at half size.
 _HALF = (FRAME_HEIGHT // 2, FRAME_WIDTH // 2)

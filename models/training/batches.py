@@ -1,7 +1,6 @@
 """Batches of generated strips: two views of each finger, through a poor camera."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -17,11 +16,10 @@ from models.outline import COLUMNS, Outline
 from models.strip import unroll
 from models.veinmap.normalise import normalise
 
-VARIATION = 1.0
+VARIATION = 1.25  # wider than any door sees
 GROUP = 8  # fingers that are generated together and may share a fault
 DIRTY_GROUPS = 0.5
 PLASTERS = 0.06  # of the faults
-ALIKE_GROUPS = 0.5  # with nearly the same joints, as one person's fingers have
 
 Fault = Callable[[Floats], Floats]
 
@@ -34,14 +32,6 @@ def make_group(rng: Generator) -> NDArray[np.float16]:
     """
     fault = _fault(rng) if rng.random() < DIRTY_GROUPS else None
     fingers = [grow_finger(rng) for _ in range(GROUP)]
-    if rng.random() < ALIKE_GROUPS:
-        first = fingers[0]
-        fingers = [
-            replace(
-                finger, tissue=0.8 * first.tissue + 0.3 * finger.tissue, radius_px=first.radius_px
-            )
-            for finger in fingers
-        ]
     views = [
         [generated_strip(finger, rng, fault if view == index % 2 else None) for view in (0, 1)]
         for index, finger in enumerate(fingers)
@@ -73,7 +63,7 @@ def _fault(rng: Generator) -> Fault:
     if rng.random() < PLASTERS:
         cover, passed = dirt.plaster(rng)
         return lambda light: light + cover * (passed - light)
-    kinds = [dirt.hair, dirt.hair, *dirt.KINDS.values()]
+    kinds = [dirt.hair, dirt.hair, dirt.hot_spots, *dirt.KINDS.values()]
     chosen = rng.choice(len(kinds), rng.integers(1, 3))
     window: Floats = np.prod([kinds[index](rng) for index in chosen], axis=0)
     return lambda light: light * window

@@ -19,7 +19,7 @@ MAX_GROUPS = 3000  # 2 GB; a net this small cannot learn that many by heart
 COMPONENT_GROUPS = 1000
 LEARNING_RATE = 1.5e-2
 SCALE = 30.0  # higher attends to fewer, harder impostors
-MARGIN = 0.3
+MARGIN = 0.25  # the lead asked of a genuine pair; more also widens the impostors' spread
 
 
 def train_weights(seed: int, steps: int, progress: Progress = silent) -> dict[str, Floats]:

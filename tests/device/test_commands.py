@@ -88,10 +88,12 @@ def test_a_folder_goes_on_past_the_fingers_that_it_refuses(run, tmp_path):
     for name, finger in {"a/index": 1, "a/ring": 2, "b/copy": 1, "b/torn": 3, "c/index": 4}.items():
         save_finger(tmp_path / "all" / name, finger)
     (tmp_path / "all/b/torn/1_1.png").write_bytes(b"")
+    save_finger(tmp_path / "all/loose", 5)
     done = run("enrol", "--folder", tmp_path / "all")
     assert done.returncode == 1
     assert "refused b/copy" in done.stderr
     assert "refused b/torn" in done.stderr
+    assert "refused loose/" in done.stderr
     assert json.loads(run("people", "list", "--json").stdout) == [
         {"name": "a", "fingers": ["index", "ring"], "admin": False},
         {"name": "c", "fingers": ["index"], "admin": False},
