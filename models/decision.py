@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from statistics import fmean
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from models.reasons import Reason
 
 FALSE_GRANT_RATE = 1e-5  # aimed at, for each attempt against the whole gallery
 COHORT = 4  # the nearest other fingers; more would dilute a few that share the probe's dirt
-IN_PLACE = (0.0, 0.6)  # agreement pixel for pixel: by chance, and under the worst dirt
+IN_PLACE = (0.0, 0.9)  # agreement pixel for pixel: by chance, and under the worst dirt
 
 
 class Verdict(StrEnum):
@@ -24,6 +25,14 @@ class Verdict(StrEnum):
 class Candidate:
     finger_id: str
     score: float
+
+
+@dataclass(frozen=True)
+class Evidence:
+    candidates: Sequence[Candidate]  # best first
+    in_place: float  # how well the probe agrees with the best one, pixel for pixel
+    self_similarity: float  # the probe's score against a wrongly aligned copy of itself
+    placements: int  # in the whole gallery
 
 
 @dataclass(frozen=True)
@@ -43,6 +52,8 @@ class Calibration:
     floor: float  # the lowest threshold: a small gallery has no cohort to reveal dirt
     borderline: float  # this far below the threshold, the person is asked again
     margin: float  # the lead that a match needs over its cohort's mean
+    self_margin: float  # and over the probe's self-similarity
+    max_self_similarity: float  # above this, a frame shows a pattern and not veins
     dirt_scores: tuple[float, float]  # the most that dirt gives two fingers, at `IN_PLACE`
 
     def score_at(self, rate: float) -> float:
@@ -64,26 +75,28 @@ def agree(score: float, in_place: float, calibration: Calibration) -> bool:
     )
 
 
-def decide(
-    candidates: Sequence[Candidate], in_place: float, placements: int, calibration: Calibration
-) -> Decision:
-    """Judge one search. Each test is written so that a NaN fails it.
-
-    `in_place` is how well the probe agrees with the best candidate pixel for pixel.
-    """
-    if not candidates:
+def decide(evidence: Evidence, calibration: Calibration) -> Decision:
+    """Judge one search. Each test is written so that a NaN fails it."""
+    if not evidence.self_similarity <= calibration.max_self_similarity:
+        return Decision(Verdict.RETRY, Reason.PATTERNED)
+    if not evidence.candidates:
         return Decision(Verdict.NO_MATCH, Reason.UNKNOWN_FINGER)
-    best, cohort = candidates[0], [rival.score for rival in candidates[1 : 1 + COHORT]]
-    threshold = calibration.threshold(placements)
+    best, *rivals = evidence.candidates
+    cohort = [rival.score for rival in rivals[:COHORT]]
+    threshold = calibration.threshold(evidence.placements)
     if not best.score >= threshold - calibration.borderline:
         return Decision(Verdict.NO_MATCH, Reason.UNKNOWN_FINGER, best.score)
-    if not best.score >= threshold:
-        return Decision(Verdict.RETRY, Reason.BORDERLINE, best.score)
-    if not best.score >= calibration.dirt_could_give(in_place):
-        return Decision(Verdict.RETRY, Reason.DIRTY_WINDOW, best.score)
-    # What a probe shares with every template, such as dirt, lifts the cohort as well.
-    if cohort and not (
-        cohort[0] < threshold and best.score - sum(cohort) / len(cohort) >= calibration.margin
-    ):
-        return Decision(Verdict.RETRY, Reason.AMBIGUOUS, best.score)
+
+    requirements = (
+        (Reason.BORDERLINE, best.score >= threshold),
+        (Reason.DIRTY_WINDOW, best.score >= calibration.dirt_could_give(evidence.in_place)),
+        # A repeating pattern fits another finger's about as well as it fits itself.
+        (Reason.BORDERLINE, best.score - evidence.self_similarity >= calibration.self_margin),
+        (Reason.AMBIGUOUS, all(score < threshold for score in cohort)),
+        # What a probe shares with every template, such as dirt, lifts the cohort as well.
+        (Reason.AMBIGUOUS, not cohort or best.score - fmean(cohort) >= calibration.margin),
+    )
+    for reason, met in requirements:
+        if not met:
+            return Decision(Verdict.RETRY, reason, best.score)
     return Decision(Verdict.MATCH, None, best.score, best.finger_id)

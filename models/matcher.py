@@ -39,6 +39,9 @@ class Matcher(Protocol):
     def compare(self, probes: Sequence[Floats], references: Sequence[Floats]) -> Iterator[Floats]:
         """For each probe, its score against every reference. Higher is closer."""
 
+    def self_similarity(self, features: Floats) -> float:
+        """The score that they give against a wrongly aligned copy of themselves."""
+
     def template(self, placements: Sequence[Floats]) -> bytes: ...
 
     def new_gallery(self) -> Gallery: ...

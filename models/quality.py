@@ -23,6 +23,8 @@ MIN_DETAIL = 0.003
 MIN_DETAIL_TO_NOISE = 0.9
 MAX_PERIODIC = 0.25
 MAX_CROSSING_STEP = 0.12
+MAX_MOTTLE = 0.025
+VEINS_LENGTHWISE = 0.7  # bending along the finger over bending across it; mottle is near 1
 
 _INNER = (slice(6, -6), slice(8, -8))
 _EDGE_ROWS = np.array([-10, -2, 2, 10])
@@ -51,7 +53,10 @@ def find_flaw(sample: Sample) -> Reason | None:
     log = np.log(sample.strip + np.float32(10))
     if crossing_step(log) > MAX_CROSSING_STEP:
         return Reason.COVERED
-    detail, noise = vein_detail(log)
+    smooth = np.asarray(cv2.GaussianBlur(log, (9, 9), 1.6), np.float32)[_INNER]
+    if is_mottled(smooth):
+        return Reason.DIRTY_WINDOW
+    detail, noise = vein_detail(log[_INNER], smooth)
     if detail < max(MIN_DETAIL, MIN_DETAIL_TO_NOISE * noise):
         return Reason.NO_DETAIL
     glaring = sample.outline.bright_surround
@@ -60,15 +65,24 @@ def find_flaw(sample: Sample) -> Reason | None:
     return None
 
 
-def vein_detail(log: Floats) -> tuple[float, float]:
+def is_mottled(smooth: Floats) -> bool:
+    """Strong detail with no direction, as thick grease gives. Veins run mostly lengthwise."""
+
+    def bending(rows: Floats) -> float:
+        return _median(np.abs(rows[6::2, ::2] + rows[:-6:2, ::2] - 2 * rows[3:-3:2, ::2]))
+
+    along = bending(smooth.T)
+    return along > MAX_MOTTLE and along > VEINS_LENGTHWISE * bending(smooth)
+
+
+def vein_detail(log: Floats, smooth: Floats) -> tuple[float, float]:
     """Typical contrast at the scale of veins, and below it.
 
     Differencing both ways ignores a rod's shading and straight stripes, and the median a hair.
     """
-    smooth = np.asarray(cv2.GaussianBlur(log, (9, 9), 1.6), np.float32)[_INNER]
     across = smooth[4::2] - smooth[:-4:2]
     detail = across[:, 6::2] - across[:, :-6:2]
-    noise = log[_INNER][::2, ::2] - smooth[::2, ::2]
+    noise = log[::2, ::2] - smooth[::2, ::2]
     return _median(np.abs(detail)), _median(np.abs(noise))
 
 

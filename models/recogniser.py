@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from models.arrays import Floats, Frame
-from models.decision import Decision, Verdict, agree, decide
+from models.decision import Decision, Evidence, Verdict, agree, decide
 from models.imprint import IMPRINT_BYTES, Imprint
 from models.matcher import Matcher
 from models.quality import find_flaw
@@ -24,6 +24,7 @@ class Probe:
     sample: Sample
     features: Floats
     imprint: Imprint
+    self_similarity: float
 
 
 @dataclass(frozen=True)
@@ -45,22 +46,25 @@ class Recogniser:
 
     def describe(self, sample: Sample) -> Probe:
         """For a sample that has already passed the quality gate."""
-        return Probe(sample, self._matcher.describe(sample), Imprint.of(sample))
+        features = self._matcher.describe(sample)
+        return Probe(sample, features, Imprint.of(sample), self._matcher.self_similarity(features))
 
     def identify(self, probe: Probe | Reason) -> Decision:
         if isinstance(probe, Reason):
             return Decision(Verdict.RETRY, probe)
         found = self._gallery.search(probe.features)
         in_place = probe.imprint.agreement(self._imprints[found[0].finger_id]) if found else 0.0
-        return decide(found, in_place, self._gallery.placements, self._matcher.calibration)
+        evidence = Evidence(found, in_place, probe.self_similarity, self._gallery.placements)
+        return decide(evidence, self._matcher.calibration)
 
-    def resembles_enrolled(self, probe: Probe) -> Reason | None:
-        """A near miss counts: two templates that alike would confuse the door ever after."""
+    def objection_to(self, probe: Probe) -> Reason | None:
+        """Why it may not join a new finger. Even a near miss would confuse the door ever after."""
         decision = self.identify(probe)
         if decision.verdict is Verdict.NO_MATCH:
             return None
-        dirty = decision.reason is Reason.DIRTY_WINDOW
-        return Reason.DIRTY_WINDOW if dirty else Reason.ALREADY_ENROLLED
+        if decision.reason in (Reason.DIRTY_WINDOW, Reason.PATTERNED):
+            return decision.reason
+        return Reason.ALREADY_ENROLLED
 
     def largest_agreeing(self, probes: Sequence[Probe]) -> list[int]:
         """The indices of the biggest group that is surely one finger; the earliest wins a tie.
@@ -82,7 +86,7 @@ class Recogniser:
         for index, probe in enumerate(examined):
             if isinstance(probe, Reason):
                 return Refusal(probe, index)
-            if reason := self.resembles_enrolled(probe):
+            if reason := self.objection_to(probe):
                 return Refusal(reason, index)
             probes.append(probe)
         strays = set(range(len(probes))) - set(self.largest_agreeing(probes))

@@ -45,7 +45,7 @@ class Enrolment:
         if window_dirty:
             self._offered.clear()  # the dirt may have come before it was noticed
             return self.refuse(Reason.DIRTY_WINDOW)
-        if reason := self._recogniser.resembles_enrolled(probe):
+        if reason := self._recogniser.objection_to(probe):
             return self.refuse(reason)
         # One that disagrees is kept, in case it is the first placement that was the odd one.
         self._offered.append((probe, light))

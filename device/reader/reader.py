@@ -86,7 +86,7 @@ class Reader:
 
     def _save(self, finger: Complete) -> events.Event:
         # Another command may have enrolled this finger since its first placement.
-        if any(map(self._enrolled.recogniser.resembles_enrolled, finger.probes)):
+        if any(map(self._enrolled.recogniser.objection_to, finger.probes)):
             return events.EnrolRefused(Reason.ALREADY_ENROLLED, ended=True)
         biometrics = self._enrolled.biometrics(finger.probes, finger.lights)
         try:

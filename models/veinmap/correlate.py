@@ -22,6 +22,7 @@ _ALONG = np.arange(-MAX_ALONG, MAX_ALONG + 1)
 _OVERLAP = np.outer(_HEIGHT - abs(_ACROSS), _WIDTH - abs(_ALONG))
 OVERLAP_WEIGHTS = (1 / (_DEPTH * np.sqrt(_OVERLAP * _HEIGHT * _WIDTH))).astype(np.float32)
 """(across, along). Gives chance agreement the same spread at every shift."""
+_ROLLED_ONLY = OVERLAP_WEIGHTS * (abs(_ACROSS) > 1)[:, None]
 
 # Half-integer frequencies need no special case for the constant and the highest term.
 _PERIOD = _HEIGHT + MAX_ACROSS
@@ -41,7 +42,7 @@ def spectra(maps: Floats) -> Spectra:
     return transformed
 
 
-def correlate(probe: Floats, references: Spectra) -> Floats:
+def correlate(probe: Floats, references: Spectra, weights: Floats = OVERLAP_WEIGHTS) -> Floats:
     """(n,) the best score of one map against each reference: 1 for the same map."""
     margin = MAX_ALONG * _DEPTH
     padded = np.zeros((len(_FREQUENCIES), _WIDTH * _DEPTH + 2 * margin), np.complex64)
@@ -49,4 +50,9 @@ def correlate(probe: Floats, references: Spectra) -> Floats:
     shifted = np.ascontiguousarray(sliding_window_view(padded, _WIDTH * _DEPTH, 1)[:, ::_DEPTH])
     products = shifted @ references.transpose(0, 2, 1)
     sums = (_INVERSE @ products.reshape(len(_FREQUENCIES), -1)).real.reshape(_OVERLAP.size, -1)
-    return np.asarray((sums * OVERLAP_WEIGHTS.reshape(-1, 1)).max(axis=0), np.float32)
+    return np.asarray((sums * weights.reshape(-1, 1)).max(axis=0), np.float32)
+
+
+def self_similarity(vein_map: Floats) -> float:
+    """The map's best score against itself once rolled: low for veins, high for what repeats."""
+    return float(correlate(vein_map, spectra(vein_map[None]), _ROLLED_ONLY)[0])

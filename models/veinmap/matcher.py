@@ -10,7 +10,7 @@ from models.arrays import Floats
 from models.decision import Calibration
 from models.sample import Sample
 from models.veinmap import net
-from models.veinmap.correlate import correlate, spectra
+from models.veinmap.correlate import correlate, self_similarity, spectra
 from models.veinmap.gallery import VeinmapGallery
 from models.veinmap.normalise import normalise
 from models.veinmap.template import pack
@@ -21,12 +21,14 @@ REVISION = 1  # raise it when this package's code changes templates, to rebuild 
 
 class Veinmap:
     calibration = Calibration(
-        one_in_10000=0.38,
-        tenfold=0.035,
+        one_in_10000=0.397,
+        tenfold=0.03,
         floor=0.47,
         borderline=0.03,
         margin=0.18,
-        dirt_scores=(0.44, 0.85),
+        max_self_similarity=0.42,
+        self_margin=0.3,
+        dirt_scores=(0.41, 0.95),
     )
 
     def __init__(self, weights_file: Path = SHIPPED_WEIGHTS) -> None:
@@ -41,6 +43,9 @@ class Veinmap:
     def compare(self, probes: Sequence[Floats], references: Sequence[Floats]) -> Iterator[Floats]:
         transformed = spectra(np.array(references))
         return (correlate(probe, transformed) for probe in probes)
+
+    def self_similarity(self, features: Floats) -> float:
+        return self_similarity(features)
 
     def template(self, placements: Sequence[Floats]) -> bytes:
         return pack(placements, self._weights["components"])

@@ -3,17 +3,24 @@ import math
 from hypothesis import given
 from hypothesis import strategies as st
 
-from models.decision import Calibration, Candidate, Verdict, decide
+from models.decision import Calibration, Candidate, Evidence, Verdict, decide
 from models.reasons import Reason
 
 RULES = Calibration(
-    one_in_10000=0.4, tenfold=0.04, floor=0.45, borderline=0.03, margin=0.2, dirt_scores=(0.4, 0.85)
+    one_in_10000=0.4,
+    tenfold=0.04,
+    floor=0.45,
+    borderline=0.03,
+    margin=0.2,
+    self_margin=0.25,
+    max_self_similarity=0.4,
+    dirt_scores=(0.4, 0.85),
 )
 
 
-def judge(*scores, in_place=0.0, placements=1000):
+def judge(*scores, in_place=0.0, itself=0.15, placements=1000):
     candidates = [Candidate(f"finger {rank}", score) for rank, score in enumerate(scores)]
-    return decide(candidates, in_place, placements, RULES)
+    return decide(Evidence(candidates, in_place, itself, placements), RULES)
 
 
 def test_ten_times_the_gallery_raises_the_threshold_one_step():
@@ -45,8 +52,14 @@ def test_a_cohort_that_scores_nearly_as_well_cancels_the_match():
 
 
 def test_a_modest_score_that_the_window_explains_is_no_match():
-    assert judge(0.65, in_place=0.5).reason is Reason.DIRTY_WINDOW
+    assert judge(0.6, in_place=0.5).reason is Reason.DIRTY_WINDOW
     assert judge(0.95, in_place=1.0).verdict is Verdict.MATCH
+
+
+def test_a_probe_that_resembles_itself_needs_a_higher_score_or_is_refused():
+    assert judge(0.58, itself=0.35).verdict is Verdict.RETRY
+    assert judge(0.7, itself=0.35).verdict is Verdict.MATCH
+    assert judge(0.99, itself=0.5).reason is judge(itself=0.5).reason is Reason.PATTERNED
 
 
 def test_nan_never_matches():

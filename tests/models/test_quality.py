@@ -28,6 +28,7 @@ def test_things_that_are_not_fingers_are_refused(name):
         ("5 times overexposed", Reason.TOO_BRIGHT),
         ("heavy blur", Reason.BLURRED),
         ("banding, 10%", Reason.PATTERNED),
+        ("thick grease", Reason.DIRTY_WINDOW),
         ("plain plaster", Reason.COVERED),
     ],
 )

@@ -38,11 +38,12 @@ def strangers_let_in(matcher, fault, frames):
     rods = [recogniser.examine(with_fault(fault, NOT_FINGERS["rod"]))]
     grants = 0
     for index, probe in enumerate(probes):
-        if not isinstance(probe, Reason):
+        if not isinstance(recogniser.vet([probe]), Refusal):
             recogniser.add("member", recogniser.template([probe]))
             assert recogniser.identify(probe).finger_id == "member"
             others = probes[index + 1 :] + rods
             grants += sum(recogniser.identify(other).finger_id is not None for other in others)
+            recogniser.remove("member")
     return grants
 
 
