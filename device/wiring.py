@@ -23,8 +23,6 @@ def simulated_wiring(scene: Scene, clock: Clock) -> Wiring:
 
 @contextmanager
 def gpio_wiring(settings: GpioSettings) -> Iterator[Wiring]:
-    from gpiozero import GPIOZeroError
-
     from drivers import gpio
 
     with ExitStack() as stack:
@@ -37,7 +35,7 @@ def gpio_wiring(settings: GpioSettings) -> Iterator[Wiring]:
                 None if pin is None else gpio.GpioButton(pin, pins)
                 for pin in (settings.exit_button_pin, settings.door_contact_pin)
             )
-        except (ImportError, OSError, GPIOZeroError) as error:
+        except Exception as error:  # lgpio's own errors have no narrower base
             raise Failure(
                 f"cannot use the pins ({error}); they need a Raspberry Pi with python3-lgpio"
             ) from error

@@ -50,7 +50,7 @@ def hot_spots(rng: Generator) -> Floats:
     """Single LEDs that show through a poor diffuser, in a row or scattered."""
     size, pitch = rng.uniform(6, 22), rng.uniform(35, 100)
     first, row, scatter = rng.uniform(0, pitch), rng.uniform(95, 145), rng.choice([2, 25])
-    centres = [(x, row) + rng.normal(0, scatter, 2) for x in np.arange(first, FRAME_WIDTH, pitch)]
+    centres = [rng.normal((x, row), scatter) for x in np.arange(first, FRAME_WIDTH, pitch)]
     spots = sum(_spot(x, y, size) for x, y in centres)
     return np.asarray(1 + rng.uniform(0.15, 0.7) * spots, np.float32)
 

@@ -11,7 +11,7 @@ from models.progress import Progress, silent
 from models.training.batches import GROUP, make_group
 from models.training.network import VeinNet, scores
 from models.veinmap.coarse import fit_components
-from models.veinmap.net import describe
+from models.veinmap.net import Net
 
 GROUPS_IN_BATCH = 6
 MIN_GROUPS = 20  # enough fingers to fit the components
@@ -35,7 +35,7 @@ def train_weights(seed: int, steps: int, progress: Progress = silent) -> dict[st
     fit(net, groups, steps, np.random.default_rng(seed), progress)
     weights = net.export()
     strips = np.concatenate(groups[:COMPONENT_GROUPS])[:, 0]
-    maps = np.array([describe(strip.astype(np.float32), weights) for strip in strips])
+    maps = np.array(list(map(Net(weights).describe, strips)))
     return {**weights, "components": fit_components(maps)}
 
 

@@ -9,9 +9,9 @@ import numpy as np
 from models.arrays import Floats
 from models.decision import Calibration
 from models.sample import Sample
-from models.veinmap import net
 from models.veinmap.correlate import correlate, self_similarity, spectra
 from models.veinmap.gallery import VeinmapGallery
+from models.veinmap.net import Net
 from models.veinmap.normalise import normalise
 from models.veinmap.template import pack
 
@@ -33,12 +33,13 @@ class Veinmap:
 
     def __init__(self, weights_file: Path = SHIPPED_WEIGHTS) -> None:
         with np.load(weights_file) as arrays:
-            self._weights = dict(arrays)
+            self._net = Net(arrays)
+            self._components = arrays["components"]
         digest = hashlib.sha256(weights_file.read_bytes()).hexdigest()
         self.model = f"veinmap-{REVISION}-{digest[:12]}"
 
     def describe(self, sample: Sample) -> Floats:
-        return net.describe(normalise(sample.strip), self._weights)
+        return self._net.describe(normalise(sample.strip))
 
     def compare(self, probes: Sequence[Floats], references: Sequence[Floats]) -> Iterator[Floats]:
         transformed = spectra(np.array(references))
@@ -48,7 +49,7 @@ class Veinmap:
         return self_similarity(features)
 
     def template(self, placements: Sequence[Floats]) -> bytes:
-        return pack(placements, self._weights["components"])
+        return pack(placements, self._components)
 
     def new_gallery(self) -> VeinmapGallery:
-        return VeinmapGallery(self._weights["components"])
+        return VeinmapGallery(self._components)

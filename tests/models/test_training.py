@@ -6,7 +6,7 @@ from models.sample import Sample
 from models.training.batches import make_group
 from models.veinmap.correlate import correlate, spectra
 from models.veinmap.matcher import Veinmap
-from models.veinmap.net import describe
+from models.veinmap.net import Net
 from tests.helpers import veingate
 
 torch = pytest.importorskip("torch", reason="training needs the `train` extra")
@@ -27,7 +27,7 @@ def test_numpy_and_torch_agree():
         weights = net.export()
         theirs = net(batch)
         their_scores = scores(theirs, theirs).numpy()
-    ours = np.array([describe(strip, weights) for strip in strips])
+    ours = np.array([Net(weights).describe(strip) for strip in strips])
     assert np.abs(ours - theirs.permute(0, 2, 3, 1).numpy()).max() < 1e-4
     our_scores = np.array([correlate(probe, spectra(ours)) for probe in ours])
     assert np.abs(our_scores - their_scores).max() < 1e-4
