@@ -7,7 +7,7 @@ from models.arrays import Frame
 
 MIN_LEVEL = 40  # a darker frame is too noisy to judge
 MARK_CONTRAST = 0.025  # about the faintest vein
-GLOW_SIZE = 21  # at half size; wider finds softer smudges, and asks for a more even diffuser
+GLOW_SIZE = 31  # at half size; wider finds softer smudges, and asks for a more even diffuser
 MAX_MARKED = 0.003  # of the window: a few specks pass, a hair does not
 
 
@@ -17,6 +17,8 @@ def is_dirty(empty: Frame) -> bool:
     if half.mean() < MIN_LEVEL:
         return False
     glow = cv2.blur(half, (GLOW_SIZE, GLOW_SIZE))
-    marked = np.abs(half - glow) > MARK_CONTRAST * glow
+    detail = half - glow
+    detail -= cv2.blur(detail, (GLOW_SIZE, GLOW_SIZE))  # takes out the glow's own curvature
+    marked = np.abs(detail) > MARK_CONTRAST * glow
     border = GLOW_SIZE // 2
     return bool(marked[border:-border, border:-border].mean() > MAX_MARKED)
