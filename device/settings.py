@@ -3,37 +3,31 @@
 from pathlib import Path
 from typing import Literal
 
-from msgspec import Struct
-
-from device.yaml_files import check_range, read_yaml
+from device.yaml_files import Strict, check_range, read_yaml
 
 FIRST_QUIET_PIN = 9  # lower ones are pulled up at power-on
 SERIAL_PINS = (14, 15)
 
 
-class _Section(Struct, frozen=True, forbid_unknown_fields=True):
-    pass
-
-
-class DoorSettings(_Section, frozen=True):
+class DoorSettings(Strict, frozen=True):
     unlock_s: float = 5.0
 
     def __post_init__(self) -> None:
         check_range("door.unlock_s", self.unlock_s, 1, 60)
 
 
-class EnrolmentSettings(_Section, frozen=True):
+class EnrolmentSettings(Strict, frozen=True):
     timeout_s: float = 30.0
 
     def __post_init__(self) -> None:
         check_range("enrolment.timeout_s", self.timeout_s, 5, 300)
 
 
-class MatcherSettings(_Section, frozen=True):
+class MatcherSettings(Strict, frozen=True):
     name: Literal["veinmap"] = "veinmap"
 
 
-class CameraSettings(_Section, frozen=True):
+class CameraSettings(Strict, frozen=True):
     driver: Literal["simulated"] = "simulated"
     exposure_us: int = 5_000
     max_exposure_us: int = 20_000
@@ -45,14 +39,14 @@ class CameraSettings(_Section, frozen=True):
         check_range("camera.max_gain", self.max_gain, 1, 16)
 
 
-class LedSettings(_Section, frozen=True):
+class LedSettings(Strict, frozen=True):
     max_duty: float = 0.8
 
     def __post_init__(self) -> None:
         check_range("leds.max_duty", self.max_duty, 0.05, 1)
 
 
-class GpioSettings(_Section, frozen=True):
+class GpioSettings(Strict, frozen=True):
     """Pins have BCM numbers."""
 
     driver: Literal["simulated", "lgpio"] = "simulated"
@@ -76,7 +70,7 @@ class GpioSettings(_Section, frozen=True):
             )
 
 
-class Settings(_Section, frozen=True):
+class Settings(Strict, frozen=True):
     door: DoorSettings = DoorSettings()
     enrolment: EnrolmentSettings = EnrolmentSettings()
     matcher: MatcherSettings = MatcherSettings()

@@ -31,6 +31,10 @@ _PLAIN_WORDS = {
 }
 
 
+class Strict(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A part of a file, in which a misspelt key is an error."""
+
+
 def read_yaml(path: Path, shape: type[Shape], verbatim: Collection[str] = ()) -> Shape:
     """Letter case is ignored, except in the values of the keys named in `verbatim`.
 

@@ -1,4 +1,4 @@
-"""Names for the arrays that pass between stages."""
+"""The arrays that pass between stages."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,3 +10,9 @@ Frame = NDArray[np.uint8]
 """(240, 320) grey pixels, with the finger lying from side to side."""
 
 Floats = NDArray[np.float32]
+
+
+def quantile(values: Frame | Floats, share: float = 0.5) -> float:
+    """The value with this share of the others below it. np.quantile is far slower on so few."""
+    index = int(share * values.size)
+    return float(np.partition(values, index, axis=None)[index])

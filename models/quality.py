@@ -8,7 +8,7 @@ frames from every sensor tried have shown.
 import cv2
 import numpy as np
 
-from models.arrays import FRAME_HEIGHT, Floats
+from models.arrays import FRAME_HEIGHT, Floats, quantile
 from models.outline import COLUMN_X
 from models.reasons import Reason
 from models.sample import Sample
@@ -42,11 +42,11 @@ def shows_finger(sample: Sample) -> bool:
 def find_flaw(sample: Sample) -> Reason | None:
     if not shows_finger(sample):
         return Reason.NO_FINGER
-    levels = np.sort(sample.strip[_INNER][::2, ::2], axis=None)
-    if levels[len(levels) // 2] < MIN_LEVEL:
+    levels = sample.strip[_INNER][::2, ::2]
+    if quantile(levels) < MIN_LEVEL:
         return Reason.TOO_DARK
     # Some cameras clip below 255, so this looks for a plateau at the frame's own top.
-    if levels[int((1 - MAX_CLIPPED) * len(levels))] > levels[-1] - 3:
+    if quantile(levels, 1 - MAX_CLIPPED) > levels.max() - 3:
         return Reason.TOO_BRIGHT
     if periodic_share(sample) > MAX_PERIODIC:
         return Reason.PATTERNED
@@ -69,7 +69,7 @@ def is_mottled(smooth: Floats) -> bool:
     """Strong detail with no direction, as thick grease gives. Veins run mostly lengthwise."""
 
     def bending(rows: Floats) -> float:
-        return _median(np.abs(rows[6::2, ::2] + rows[:-6:2, ::2] - 2 * rows[3:-3:2, ::2]))
+        return quantile(np.abs(rows[6::2, ::2] + rows[:-6:2, ::2] - 2 * rows[3:-3:2, ::2]))
 
     along = bending(smooth.T)
     return along > MAX_MOTTLE and along > VEINS_LENGTHWISE * bending(smooth)
@@ -83,7 +83,7 @@ def vein_detail(log: Floats, smooth: Floats) -> tuple[float, float]:
     across = smooth[4::2] - smooth[:-4:2]
     detail = across[:, 6::2] - across[:, :-6:2]
     noise = log[::2, ::2] - smooth[::2, ::2]
-    return _median(np.abs(detail)), _median(np.abs(noise))
+    return quantile(np.abs(detail)), quantile(np.abs(noise))
 
 
 def periodic_share(sample: Sample) -> float:
@@ -116,7 +116,3 @@ def edge_sharpness(sample: Sample) -> float:
     near = np.abs(levels[..., 2] - levels[..., 1]).sum(axis=1)
     far = np.abs(levels[..., 3] - levels[..., 0]).sum(axis=1)
     return float((near / (far + 1)).max())
-
-
-def _median(values: Floats) -> float:
-    return float(np.partition(values, values.size // 2, axis=None)[values.size // 2])

@@ -24,8 +24,10 @@ class Options:
 
     @property
     def state(self) -> StateFolder:
+        if self.state_path:
+            return StateFolder(self.state_path)
         home = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state")
-        return StateFolder(self.state_path or home / "veingate")
+        return StateFolder(home / "veingate")
 
     @contextmanager
     def simulation_state(self) -> Iterator[StateFolder]:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import asdict
 from importlib.util import find_spec
 from pathlib import Path
@@ -54,7 +54,7 @@ def evaluate(
         result = run_door(folder, matcher, progress_bar)
         lines = _door_lines(result)
     else:
-        with _output(scores) as draft:
+        with _output(scores) if scores else nullcontext() as draft:
             table = score_pairs(folder, matcher, progress_bar)
             if draft:
                 np.savez(draft, paths=table.paths, scores=table.scores)
@@ -111,17 +111,13 @@ def train(weights: Path, seed: int, steps: int) -> None:
     from models.training.train import train_weights
 
     with _output(weights) as draft:
-        assert draft
         np.savez(draft, **train_weights(seed, steps, progress_bar))  # type: ignore[arg-type]
     click.echo(f"Wrote {weights}.")
 
 
 @contextmanager
-def _output(path: Path | None) -> Iterator[Path | None]:
+def _output(path: Path) -> Iterator[Path]:
     """Find a bad path before the long work, and replace an old file only with a whole new one."""
-    if path is None:
-        yield None
-        return
     try:
         if path.is_dir():
             raise BadInput(f"{path} is a folder; name a file")

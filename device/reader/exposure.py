@@ -1,10 +1,8 @@
 """How much light to use, and how to share it between the LEDs and the camera."""
 
-import numpy as np
-
 from device.settings import CameraSettings, LedSettings
 from device.store.records import Light
-from models.arrays import Floats
+from models.arrays import Floats, quantile
 
 MIN_DUTY = 0.005
 MIN_EXPOSURE_US = 50
@@ -44,5 +42,4 @@ class Exposure:
 def finger_level(strip: Floats) -> float:
     """The joints are brightest and must not clip. The rim, which often glares, may."""
     rim = len(strip) // 6
-    inner = np.sort(strip[rim:-rim:2, ::4], axis=None)
-    return float(inner[int(0.97 * len(inner))])
+    return quantile(strip[rim:-rim:2, ::4], 0.97)

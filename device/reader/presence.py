@@ -1,10 +1,8 @@
 """Whether anything lies on the window, judged under a dim light."""
 
-import numpy as np
-
 from device.reader.exposure import Exposure
 from device.store.records import Light
-from models.arrays import Frame
+from models.arrays import Frame, quantile
 
 FIRST_IDLE_DUTY = 0.01
 MAX_IDLE_DUTY = 0.05  # the LEDs burn at this all day
@@ -17,8 +15,7 @@ DARK_LEVEL = 12.0
 
 def window_level(frame: Frame) -> float:
     """The median of the band that any finger covers."""
-    band = np.sort(frame[96:144:6, 40:280:8], axis=None)
-    return float(band[len(band) // 2])
+    return quantile(frame[96:144:6, 40:280:8])
 
 
 class Presence:

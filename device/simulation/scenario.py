@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
-from msgspec import Struct, structs
+from msgspec import structs
 
-from device.yaml_files import check_range, read_yaml
+from device.yaml_files import Strict, check_range, read_yaml
 from drivers.simulated.scene import CameraMode, Generated, PlacedFinger, Scene
 from drivers.simulated.timeline import Timeline
 from models.arrays import Floats, Frame
@@ -25,11 +25,7 @@ AFTER_OUTAGE_S = 0.5  # for the terminal to see the empty window again
 ButtonName = Literal["admin", "exit"]
 
 
-class _Strict(Struct, frozen=True, forbid_unknown_fields=True):
-    pass
-
-
-class Press(_Strict, frozen=True):
+class Press(Strict, frozen=True):
     button: ButtonName
     hold_s: float = 0.2
 
@@ -37,7 +33,7 @@ class Press(_Strict, frozen=True):
         check_range("hold_s", self.hold_s, 0, MAX_DURATION_S)
 
 
-class Place(_Strict, frozen=True):
+class Place(Strict, frozen=True):
     image: str | None = None
     generated: int | None = None
     hold_s: float = 1.5
@@ -51,7 +47,7 @@ class Place(_Strict, frozen=True):
         check_range("transmission", self.transmission, 0, 100)
 
 
-class Step(_Strict, frozen=True):
+class Step(Strict, frozen=True):
     press: ButtonName | Press | None = None
     place: str | Place | None = None
     wait: float | None = None
@@ -67,7 +63,7 @@ class Step(_Strict, frozen=True):
         check_range("wait", self.wait or 0, 0, MAX_DURATION_S)
 
 
-class _File(_Strict, frozen=True):
+class _File(Strict, frozen=True):
     steps: list[Step]
 
 

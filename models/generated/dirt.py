@@ -55,10 +55,10 @@ def hot_spots(rng: Generator) -> Floats:
     return np.asarray(1 + rng.uniform(0.15, 0.7) * spots, np.float32)
 
 
-def banding(rng: Generator, depth: float | None = None) -> Floats:
+def banding(rng: Generator) -> Floats:
     """What slow LED switching does to a rolling shutter."""
     wave = np.sin(2 * np.pi * (_Y / log_uniform(rng, 5, 40) + rng.random()))
-    gain = 1 + (depth or log_uniform(rng, 0.01, 0.1)) * np.tanh(wave * rng.uniform(1, 3))
+    gain = 1 + log_uniform(rng, 0.01, 0.1) * np.tanh(wave * rng.uniform(1, 3))
     return np.repeat(gain.astype(np.float32), FRAME_WIDTH, axis=1)
 
 
