@@ -129,17 +129,17 @@ class Terminal:
         self._reader.restart()
 
     def _set_faults(self, faults: frozenset[FaultKind]) -> None:
-        for kind in sorted(self._faults - faults):
+        earlier, self._faults = self._faults, faults
+        for kind in sorted(earlier - faults):
             self._emit(events.FaultCleared(kind))
-        for kind in sorted(faults - self._faults):
+        for kind in sorted(faults - earlier):
             self._emit(events.Fault(kind))
-        self._faults = faults
 
     def _emit(self, event: Event) -> None:
         self._publish(event)
         if isinstance(event, events.EnrolRefused) and event.ended:
             self._wiring.feedback.show(Signal.DENIED)
-        elif isinstance(event, events.FaultCleared) and not self._faults - {event.kind}:
+        elif isinstance(event, events.FaultCleared) and not self._faults:
             self._wiring.feedback.show(Signal.READY)
         elif signal := _SIGNALS.get(type(event)):
             self._wiring.feedback.show(signal)

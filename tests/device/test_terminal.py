@@ -74,6 +74,15 @@ def test_a_silent_reader_is_restarted_once_and_the_fault_clears():
     assert [type(event).__name__ for event in rig.events[1:]] == ["Fault", "FaultCleared", "Ready"]
 
 
+def test_two_faults_that_clear_together_end_the_fault_signal():
+    rig = Rig()
+    rig.tick(Seeing(frozenset()))
+    rig.tick(Seeing(frozenset({events.FaultKind.NO_LIGHT, events.FaultKind.DIRTY_WINDOW})))
+    assert rig.wiring.feedback.history[-1] is Signal.FAULT
+    rig.tick(Seeing(frozenset()))
+    assert rig.wiring.feedback.history[-1] is Signal.READY
+
+
 def test_an_exit_button_that_is_stuck_at_start_up_does_not_open():
     rig = Rig(exit_stuck=True)
     for _ in range(50):
