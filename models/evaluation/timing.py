@@ -72,7 +72,7 @@ def time_stages(matcher: Matcher, sizes: Sequence[int], progress: Progress = sil
         "outline": median_ms(find_outline, bench.frames),
         "strip": median_ms(lambda sample: unroll(sample.frame, sample.outline), samples),
         "quality": median_ms(find_flaw, samples),
-        "describe": median_ms(matcher.describe, samples),
+        "describe": median_ms(bench.recogniser.describe, samples),
     }
     probes = [bench.recogniser.describe(sample) for sample in samples]
     galleries = []
