@@ -5,9 +5,10 @@ from contextlib import suppress
 
 from device.control import Writer
 from device.errors import Failure
+from device.light import Light
 from device.store.changes import Biometrics, CacheTemplates
 from device.store.database import Database
-from device.store.records import Light, Placement
+from device.store.records import Placement
 from device.store.roster import Roster
 from models.matcher import Matcher
 from models.progress import Progress, silent

@@ -1,20 +1,13 @@
 """What a terminal tells the world. Each event's tag and fields are its JSON form."""
 
 from datetime import UTC, datetime
-from enum import StrEnum
 from typing import Literal
 
 import msgspec
 from msgspec import Struct
 
+from device.faults import FaultKind
 from models.reasons import Reason
-
-
-class FaultKind(StrEnum):
-    CAMERA = "camera"  # no fresh frames: the camera or the reader has hung, frozen or died
-    NO_LIGHT = "no_light"
-    DIRTY_WINDOW = "dirty_window"
-    STORE = "store"
 
 
 class Event(Struct, frozen=True, tag_field="event"):

@@ -3,13 +3,19 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from device.events import Event, FaultKind
+from device.events import Event
+from device.faults import FaultKind
 
 
 @dataclass(frozen=True)
 class Matched:
     finger_id: str
     seen_at: float  # when the frame was taken
+
+
+@dataclass(frozen=True)
+class Looking:
+    """A finger has arrived, and should stay where it is."""
 
 
 @dataclass(frozen=True)
@@ -24,7 +30,7 @@ class Seeing:
     faults: frozenset[FaultKind]
 
 
-Report = Matched | Loading | Seeing | Event
+Report = Matched | Looking | Loading | Seeing | Event
 
 
 class ReaderLink(Protocol):

@@ -4,16 +4,17 @@ Nothing here waits on the camera, the matcher or the disk.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from device import events
 from device.debounce import Debounced
 from device.door import Door, DoorEvent
-from device.events import Event, FaultKind
-from device.link import Loading, Matched, ReaderLink, Report, Seeing
-from device.settings import DoorSettings
+from device.events import Event
+from device.faults import FaultKind
+from device.link import Loading, Looking, Matched, ReaderLink, Report, Seeing
+from device.settings.door import DoorSettings
 from device.store.roster import Roster
-from drivers.protocols import Button, Feedback, Relay, Signal
+from device.wiring import Wiring
+from drivers.protocols import Signal
 from models.reasons import Reason
 
 TICK_S = 0.01
@@ -31,15 +32,6 @@ _SIGNALS: dict[type[Event], Signal] = {
     events.FingerEnrolled: Signal.ENROLLED,
     events.Fault: Signal.FAULT,
 }
-
-
-@dataclass(frozen=True)
-class Wiring:
-    relay: Relay
-    feedback: Feedback
-    admin_button: Button
-    exit_button: Button | None
-    door_contact: Button | None
 
 
 class Terminal:
@@ -72,6 +64,7 @@ class Terminal:
             self._hear(report, now)
         if now > self._reader_due:
             self._restart_reader(now)
+        self._wiring.feedback.tick(now)
 
     def stop(self, now: float) -> None:
         """Lock the door. Safe to call twice."""
@@ -91,6 +84,8 @@ class Terminal:
         match report:
             case Matched():
                 self._admit(report, now)
+            case Looking():
+                self._wiring.feedback.show(Signal.WAIT)
             case Loading():
                 self._reader_due = now + READER_START_S
             case Seeing(faults):

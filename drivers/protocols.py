@@ -16,6 +16,9 @@ class Clock(Protocol):
     def wall(self) -> float:
         """Unix time, which may be wrong and may jump."""
 
+    def is_trusted(self) -> bool:
+        """Whether `wall` is synchronised, or comes from a clock with a battery. May be slow."""
+
     def sleep(self, seconds: float) -> None: ...
 
 
@@ -59,15 +62,25 @@ class Button(Protocol):
 
 
 class Signal(StrEnum):
+    # Answers to one placement. Each plays once, and then the standing signal shows again.
+    WAIT = "wait"
     GRANTED = "granted"
     DENIED = "denied"
+    NOT_NOW = "not_now"  # known, but outside their hours or dates
     TRY_AGAIN = "try_again"
-    ENROLLING = "enrolling"
+    ACCEPTED = "accepted"  # one step of an enrolment
     ENROLLED = "enrolled"
-    FAULT = "fault"
+    # Standing signals. Each lasts until another of them is shown.
     READY = "ready"
+    ENROLLING = "enrolling"
+    BLOCKED = "blocked"  # by a lockdown, or the delay after non-matches
+    FAULT = "fault"
+    ALARM = "alarm"
 
 
 class Feedback(Protocol):
     def show(self, signal: Signal) -> None:
         """Must return at once."""
+
+    def tick(self, now: float) -> None:
+        """Move the pattern on. Called with every turn of the door's loop."""

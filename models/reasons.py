@@ -25,6 +25,13 @@ class Reason(StrEnum):
     CANCELLED = "cancelled"
     TIMED_OUT = "timed_out"
     NOT_SAVED = "not_saved"
+    SUSPENDED = "suspended"
+    NOT_STARTED = "not_started"
+    EXPIRED = "expired"
+    OUTSIDE_HOURS = "outside_hours"
+    CLOCK_UNKNOWN = "clock_unknown"
+    LOCKDOWN = "lockdown"
+    DELAYED = "delayed"
 
     @property
     def advice(self) -> str:
@@ -53,4 +60,11 @@ _ADVICE = {
     Reason.CANCELLED: "cancelled by the button",
     Reason.TIMED_OUT: "nobody placed a finger in time; press the button to start again",
     Reason.NOT_SAVED: "the finger could not be stored; the terminal's messages say why",
+    Reason.SUSPENDED: "access is suspended; ask an admin",
+    Reason.NOT_STARTED: "access has not started yet",
+    Reason.EXPIRED: "access has ended; ask an admin",
+    Reason.OUTSIDE_HOURS: "known, but not at this time",
+    Reason.CLOCK_UNKNOWN: "the terminal does not know the time, so it cannot apply a schedule",
+    Reason.LOCKDOWN: "the door is locked down",
+    Reason.DELAYED: "too many fingers did not match; wait, then try again",
 }

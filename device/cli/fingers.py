@@ -128,3 +128,6 @@ def _enrolled(options: Options, writer: "Writer | None") -> Iterator["Enrolled"]
         enrolled = Enrolled(db, load_matcher(options.settings.matcher.name), writer)
         enrolled.sync(progress_bar)
         yield enrolled
+
+
+COMMANDS = (enrol, identify)

@@ -38,19 +38,9 @@ def veingate(context: click.Context, config: Path | None, state: Path | None) ->
     context.obj = Options(load_settings(config), state)
 
 
-for command in (
-    terminal.demo,
-    terminal.run,
-    terminal.replay,
-    fingers.enrol,
-    fingers.identify,
-    people.people,
-    people.arm,
-    measure.evaluate,
-    measure.bench,
-    measure.train,
-):
-    veingate.add_command(command)
+for module in (terminal, fingers, people, measure):
+    for command in module.COMMANDS:
+        veingate.add_command(command)
 
 
 def main() -> None:

@@ -150,3 +150,6 @@ def _door_lines(result: "DoorResult") -> dict[str, str]:
         "FPIR": share(result.fpir),
         "wrong finger granted": str(result.wrong_finger_grants),
     }
+
+
+COMMANDS = (evaluate, bench, train)

@@ -78,3 +78,6 @@ def arm(options: Options) -> None:
     """Let the button alone enrol an empty store's first admin."""
     submit(options.state, Arm())
     click.echo("Armed. Press the admin button, then place the admin's finger three times.")
+
+
+COMMANDS = (people, arm)

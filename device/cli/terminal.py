@@ -70,3 +70,6 @@ def run(options: Options, scenario: Path | None) -> None:
     # Anyone can generate a scenario's fingers, so they stay out of the default store.
     with options.simulation_state() if scenario else nullcontext(options.state) as state:
         run_terminal(options.settings, state, scene, SystemClock())
+
+
+COMMANDS = (demo, run, replay)

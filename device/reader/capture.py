@@ -6,9 +6,9 @@ from enum import Enum, auto
 import cv2
 import numpy as np
 
+from device.light import Light
 from device.reader.exposure import Exposure, finger_level
 from device.reader.presence import DARK_LEVEL, Presence, window_level
-from device.store.records import Light
 from models.arrays import Floats, Frame
 from models.quality import find_flaw
 from models.reasons import Reason

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from device.events import Enrolling, EnrolRefused
-from device.store.records import Light
+from device.light import Light
 from device.store.roster import Roster
 from models.decision import Verdict
 from models.reasons import Reason

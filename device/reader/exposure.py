@@ -1,7 +1,7 @@
 """How much light to use, and how to share it between the LEDs and the camera."""
 
-from device.settings import CameraSettings, LedSettings
-from device.store.records import Light
+from device.light import Light
+from device.settings.hardware import CameraSettings, LedSettings
 from models.arrays import Floats, quantile
 
 MIN_DUTY = 0.005

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from device.store.records import Light
+from device.light import Light
 from drivers.protocols import Camera, Clock, Leds, Shot
 from models.arrays import Frame
 

@@ -1,7 +1,7 @@
 """Whether anything lies on the window, judged under a dim light."""
 
+from device.light import Light
 from device.reader.exposure import Exposure
-from device.store.records import Light
 from models.arrays import Frame, quantile
 
 FIRST_IDLE_DUTY = 0.01

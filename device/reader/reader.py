@@ -6,7 +6,7 @@ from device import events
 from device.control import Writer
 from device.enrolled import Enrolled
 from device.errors import Failure
-from device.events import FaultKind
+from device.faults import FaultKind
 from device.link import Matched, Report, Seeing
 from device.reader.capture import Capture, Captured, Phase
 from device.reader.enrolment import Complete, Enrolment, Step

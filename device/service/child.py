@@ -12,7 +12,7 @@ from multiprocessing.connection import Connection
 
 from device.control import submit
 from device.errors import Failure, StoreError
-from device.events import FaultKind
+from device.faults import FaultKind
 from device.link import Loading, Seeing
 from device.settings import Settings
 from device.store.state import StateFolder

@@ -52,6 +52,8 @@ class Step(Strict, frozen=True):
     place: str | Place | None = None
     wait: float | None = None
     door: Literal["open", "closed"] | None = None
+    tamper: Literal["open", "closed"] | None = None
+    fire: Literal["on", "off"] | None = None
     camera: CameraMode | None = None
     window: str | None = None
     clock: str | None = None
@@ -89,6 +91,12 @@ class Scenario:
             self.end += step.wait
         elif step.door is not None:
             self.scene.door_shut.set(self.end, step.door == "closed")
+            self.end += AFTER_PRESS_S
+        elif step.tamper is not None:
+            self.scene.case_shut.set(self.end, step.tamper == "closed")
+            self.end += AFTER_PRESS_S
+        elif step.fire is not None:
+            self.scene.no_fire.set(self.end, step.fire == "off")
             self.end += AFTER_PRESS_S
         elif step.camera is not None:
             self.scene.camera.set(self.end, step.camera)

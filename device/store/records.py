@@ -2,6 +2,8 @@
 
 from msgspec import Struct
 
+from device.light import Light
+
 
 class Person(Struct, frozen=True):
     name: str
@@ -12,17 +14,6 @@ class Finger(Struct, frozen=True):
     person_id: str
     name: str
     enrolled_at: float  # Unix time, by a clock that may have been wrong
-
-
-class Light(Struct, frozen=True):
-    duty: float
-    exposure_us: int
-    gain: float
-
-    @property
-    def amount(self) -> float:
-        """Pixel values are proportional to this."""
-        return self.duty * self.exposure_us * self.gain
 
 
 class Placement(Struct, frozen=True):

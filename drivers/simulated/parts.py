@@ -13,6 +13,7 @@ class SimulatedClock:
 
     def __init__(self, start: float = 0.0, wall_offsets: Timeline[float] | None = None) -> None:
         self._now = start
+        self.trusted = True
         self._wall_offsets = wall_offsets or Timeline(0.0)
 
     def now(self) -> float:
@@ -20,6 +21,9 @@ class SimulatedClock:
 
     def wall(self) -> float:
         return self._now + self._wall_offsets.at(self._now)
+
+    def is_trusted(self) -> bool:
+        return self.trusted
 
     def sleep(self, seconds: float) -> None:
         self._now = round(self._now + seconds, 9)
@@ -59,3 +63,6 @@ class SimulatedFeedback:
 
     def show(self, signal: Signal) -> None:
         self.history.append(signal)
+
+    def tick(self, now: float) -> None:
+        pass

@@ -34,3 +34,5 @@ class Scene:
     admin_button: Timeline[bool] = field(default_factory=lambda: Timeline(False))
     exit_button: Timeline[bool] = field(default_factory=lambda: Timeline(False))
     door_shut: Timeline[bool] = field(default_factory=lambda: Timeline(True))
+    case_shut: Timeline[bool] = field(default_factory=lambda: Timeline(True))
+    no_fire: Timeline[bool] = field(default_factory=lambda: Timeline(True))

@@ -1,30 +1,11 @@
-"""Every setting, its default and its limits."""
+"""Settings of the camera, the LEDs and the pins."""
 
-from pathlib import Path
 from typing import Literal
 
-from device.yaml_files import Strict, check_range, read_yaml
+from device.yaml_files import Strict, check_range
 
 FIRST_QUIET_PIN = 9  # lower ones are pulled up at power-on
 SERIAL_PINS = (14, 15)
-
-
-class DoorSettings(Strict, frozen=True):
-    unlock_s: float = 5.0
-
-    def __post_init__(self) -> None:
-        check_range("door.unlock_s", self.unlock_s, 1, 60)
-
-
-class EnrolmentSettings(Strict, frozen=True):
-    timeout_s: float = 30.0
-
-    def __post_init__(self) -> None:
-        check_range("enrolment.timeout_s", self.timeout_s, 5, 300)
-
-
-class MatcherSettings(Strict, frozen=True):
-    name: Literal["veinmap"] = "veinmap"
 
 
 class CameraSettings(Strict, frozen=True):
@@ -54,6 +35,8 @@ class GpioSettings(Strict, frozen=True):
     admin_button_pin: int = 27
     exit_button_pin: int | None = None
     door_contact_pin: int | None = None
+    tamper_pin: int | None = None
+    fire_pin: int | None = None
 
     def __post_init__(self) -> None:
         used: dict[int, str] = {}
@@ -68,16 +51,3 @@ class GpioSettings(Strict, frozen=True):
                 f"gpio.relay_pin is {self.relay_pin}, which goes high while a Pi boots "
                 "and would open the door; use 17"
             )
-
-
-class Settings(Strict, frozen=True):
-    door: DoorSettings = DoorSettings()
-    enrolment: EnrolmentSettings = EnrolmentSettings()
-    matcher: MatcherSettings = MatcherSettings()
-    camera: CameraSettings = CameraSettings()
-    leds: LedSettings = LedSettings()
-    gpio: GpioSettings = GpioSettings()
-
-
-def load_settings(path: Path | None) -> Settings:
-    return read_yaml(path, Settings) if path else Settings()

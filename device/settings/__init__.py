@@ -1,0 +1,21 @@
+"""Every setting, its default and its limits."""
+
+from pathlib import Path
+
+from device.settings.door import DoorSettings, EnrolmentSettings
+from device.settings.hardware import CameraSettings, GpioSettings, LedSettings
+from device.settings.matching import MatcherSettings
+from device.yaml_files import Strict, read_yaml
+
+
+class Settings(Strict, frozen=True):
+    door: DoorSettings = DoorSettings()
+    enrolment: EnrolmentSettings = EnrolmentSettings()
+    matcher: MatcherSettings = MatcherSettings()
+    camera: CameraSettings = CameraSettings()
+    leds: LedSettings = LedSettings()
+    gpio: GpioSettings = GpioSettings()
+
+
+def load_settings(path: Path | None) -> Settings:
+    return read_yaml(path, Settings) if path else Settings()
