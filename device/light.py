@@ -4,11 +4,22 @@ from msgspec import Struct
 
 
 class Light(Struct, frozen=True):
-    duty: float
+    duty: float  # of the brighter zone
     exposure_us: int
     gain: float
+    balance: float = 0.0  # the left zone is dimmed by this share; if negative, the right one
+
+    @property
+    def zones(self) -> tuple[float, float]:
+        """The duty at the left and at the right end of the picture."""
+        return self.duty * (1 - max(self.balance, 0)), self.duty * (1 + min(self.balance, 0))
+
+    @property
+    def sensitivity(self) -> float:
+        """What daylight adds to a pixel is proportional to this."""
+        return self.exposure_us * self.gain
 
     @property
     def amount(self) -> float:
-        """Pixel values are proportional to this."""
-        return self.duty * self.exposure_us * self.gain
+        """What the LEDs add to a pixel is proportional to this."""
+        return self.duty * (1 - abs(self.balance) / 2) * self.exposure_us * self.gain

@@ -1,12 +1,16 @@
 """The relay, buttons and feedback that the settings ask for."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 
 from device.errors import Failure
+from device.settings import Settings
 from device.settings.hardware import GpioSettings
-from drivers.protocols import Button, Clock, Feedback, Relay
+from drivers import pwm
+from drivers.feedback import PatternFeedback
+from drivers.gpio import Pins
+from drivers.protocols import Button, Clock, Feedback, HardwareError, Relay
 from drivers.simulated.parts import SimulatedButton, SimulatedFeedback, SimulatedRelay
 from drivers.simulated.scene import Scene
 
@@ -36,16 +40,17 @@ def simulated_wiring(scene: Scene, clock: Clock) -> Wiring:
 
 @contextmanager
 def gpio_wiring(settings: GpioSettings) -> Iterator[Wiring]:
-    from drivers import gpio
-
     with ExitStack() as stack:
         try:
-            pins = gpio.lgpio_pins()
-            stack.callback(pins.close)
-            relay = gpio.GpioRelay(settings.relay_pin, pins)
-            admin_button = gpio.GpioButton(settings.admin_button_pin, pins)
+            pins = stack.enter_context(closing(Pins()))
+            relay = pins.output(settings.relay_pin, settings.relay_active == "high")
+            lamps = [
+                None if pin is None else pins.output(pin)
+                for pin in (settings.green_led_pin, settings.red_led_pin, settings.buzzer_pin)
+            ]
+            admin_button = pins.button(settings.admin_button_pin)
             optional_inputs = [
-                None if pin is None else gpio.GpioButton(pin, pins)
+                None if pin is None else pins.button(pin)
                 for pin in (
                     settings.exit_button_pin,
                     settings.door_contact_pin,
@@ -53,8 +58,19 @@ def gpio_wiring(settings: GpioSettings) -> Iterator[Wiring]:
                     settings.fire_pin,
                 )
             ]
-        except Exception as error:  # lgpio's own errors have no narrower base
-            raise Failure(
-                f"cannot use the pins ({error}); they need a Raspberry Pi with python3-lgpio"
-            ) from error
-        yield Wiring(relay, SimulatedFeedback(), admin_button, *optional_inputs)
+        except HardwareError as error:
+            raise Failure(str(error)) from error
+        yield Wiring(relay, PatternFeedback(*lamps), admin_button, *optional_inputs)
+
+
+def lock(settings: GpioSettings) -> None:
+    """Put the relay's pin at the locked level, whatever a dead terminal left it at."""
+    if settings.driver != "simulated":
+        with closing(Pins()) as pins:
+            pins.output(settings.relay_pin, settings.relay_active == "high")
+
+
+def darken(settings: Settings) -> None:
+    """Turn off infrared LEDs that another process left on."""
+    if settings.camera.driver != "simulated":
+        pwm.switch_off(settings.leds.pins)

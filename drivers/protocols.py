@@ -9,6 +9,10 @@ if TYPE_CHECKING:  # the door process runs without numpy
     from numpy.typing import NDArray
 
 
+class HardwareError(Exception):
+    """A device cannot be used. The message says why, and what to do about it."""
+
+
 class Clock(Protocol):
     def now(self) -> float:
         """Monotonic seconds, the same in every process. All timing uses this."""
@@ -33,6 +37,9 @@ class Shot:
 
 
 class Camera(Protocol):
+    shortest_us: int  # the least exposure that the sensor can make
+    highest_gain: float  # as a multiple of its lowest, like every gain here
+
     def set_exposure(self, exposure_us: int, gain: float) -> None:
         """Takes effect some frames later."""
 
@@ -41,8 +48,8 @@ class Camera(Protocol):
 
 
 class Leds(Protocol):
-    def set_duty(self, duty: float) -> None:
-        """From 0, which is off, to 1."""
+    def set_duty(self, left: float, right: float) -> None:
+        """Each end of the picture, from 0, which is off, to 1. One zone gets the same twice."""
 
 
 class Relay(Protocol):

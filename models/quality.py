@@ -10,6 +10,7 @@ import numpy as np
 
 from models.arrays import FRAME_HEIGHT, Floats, quantile
 from models.outline import COLUMN_X
+from models.pose import ends_early, misplacement
 from models.reasons import Reason
 from models.sample import Sample
 
@@ -26,6 +27,7 @@ MAX_CROSSING_STEP = 0.12
 MAX_MOTTLE = 0.025
 VEINS_LENGTHWISE = 0.7  # bending along the finger over bending across it; mottle is near 1
 
+_FROM_POSE = (Reason.COVERED, Reason.NO_DETAIL, Reason.BLURRED)
 _INNER = (slice(6, -6), slice(8, -8))
 _EDGE_ROWS = np.array([-10, -2, 2, 10])
 _EDGE_COLUMNS = COLUMN_X.astype(int)[:, None]
@@ -40,6 +42,31 @@ def shows_finger(sample: Sample) -> bool:
 
 
 def find_flaw(sample: Sample) -> Reason | None:
+    """Why the frame may not be used. A bad pose spoils much else, so it is named first."""
+    flaw = _failed_test(sample)
+    if flaw in _FROM_POSE and shows_finger(sample):
+        return misplacement(sample) or flaw
+    return Reason.NOT_IN if flaw and ends_early(sample) else flaw
+
+
+def quality_score(sample: Sample) -> float:
+    """0 for a frame that fails the gate, rising to 1 as its weakest measure clears the limit."""
+    if _failed_test(sample):
+        return 0.0
+    log = np.log(sample.strip + np.float32(10))
+    detail, noise = vein_detail(log[_INNER], _smoothed(log))
+    # Each measure over its limit, and the multiple of the limit that is as good as it gets.
+    margins = (
+        (quantile(sample.strip[_INNER]) / MIN_LEVEL, 6.0),
+        (detail / max(MIN_DETAIL, MIN_DETAIL_TO_NOISE * noise), 4.0),
+        (edge_sharpness(sample) / _min_sharpness(sample), 1.6),
+        (MAX_PERIODIC / max(periodic_share(sample), 1e-3), 2.0),
+    )
+    score = min(1.0, *((margin - 1) / (ample - 1) for margin, ample in margins))
+    return score / 2 if misplacement(sample) else score
+
+
+def _failed_test(sample: Sample) -> Reason | None:
     if not shows_finger(sample):
         return Reason.NO_FINGER
     levels = sample.strip[_INNER][::2, ::2]
@@ -53,16 +80,23 @@ def find_flaw(sample: Sample) -> Reason | None:
     log = np.log(sample.strip + np.float32(10))
     if crossing_step(log) > MAX_CROSSING_STEP:
         return Reason.COVERED
-    smooth = np.asarray(cv2.GaussianBlur(log, (9, 9), 1.6), np.float32)[_INNER]
+    smooth = _smoothed(log)
     if is_mottled(smooth):
         return Reason.DIRTY_WINDOW
     detail, noise = vein_detail(log[_INNER], smooth)
     if detail < max(MIN_DETAIL, MIN_DETAIL_TO_NOISE * noise):
         return Reason.NO_DETAIL
-    glaring = sample.outline.bright_surround
-    if edge_sharpness(sample) < (MIN_GLARING_EDGE_SHARPNESS if glaring else MIN_EDGE_SHARPNESS):
+    if edge_sharpness(sample) < _min_sharpness(sample):
         return Reason.BLURRED
     return None
+
+
+def _smoothed(log: Floats) -> Floats:
+    return np.asarray(cv2.GaussianBlur(log, (9, 9), 1.6), np.float32)[_INNER]
+
+
+def _min_sharpness(sample: Sample) -> float:
+    return MIN_GLARING_EDGE_SHARPNESS if sample.outline.bright_surround else MIN_EDGE_SHARPNESS
 
 
 def is_mottled(smooth: Floats) -> bool:

@@ -11,6 +11,9 @@ class Reason(StrEnum):
     BLURRED = "blurred"
     PATTERNED = "patterned"
     COVERED = "covered"
+    NOT_IN = "not_in"
+    NOT_FLAT = "not_flat"
+    DAYLIGHT = "daylight"
     MOVING = "moving"
     LIFTED_EARLY = "lifted_early"
     UNKNOWN_FINGER = "unknown_finger"
@@ -46,6 +49,9 @@ _ADVICE = {
     Reason.BLURRED: "blurred; lay the finger down, and check the window and the focus",
     Reason.PATTERNED: "stripes or a weave show; take off any plaster, and check the LEDs",
     Reason.COVERED: "something hides part of the finger; take off any plaster or ring",
+    Reason.NOT_IN: "the finger ends inside the window; push it further in",
+    Reason.NOT_FLAT: "the finger is askew or raised; lay it flat and straight in the guide",
+    Reason.DAYLIGHT: "too much daylight; shade the reader",
     Reason.MOVING: "the finger moved; hold it still",
     Reason.LIFTED_EARLY: "lifted too soon; hold it until the signal",
     Reason.UNKNOWN_FINGER: "this finger is not enrolled",

@@ -10,17 +10,31 @@ matcher:
   name: veinmap
 
 camera:
-  driver: simulated
+  driver: simulated        # or picamera2, on a Raspberry Pi; the infrared LEDs are real if this is
+  sensor: imx219           # Camera Module 2; or imx708 or imx708_wide (Module 3), or ov5647
   exposure_us: 5000        # 100 to 50000; used for as long as the LEDs alone can set the brightness
   max_exposure_us: 20000   # up to 50000; for fingers that pass little light
   max_gain: 4              # 1 to 16; the last resort
+  focus_mm: 100            # 30 to 500, lens to finger; only Module 3 has a motor to focus with
+  rotate: 0                # 0, 90, 180 or 270, clockwise; the finger must lie from side to side
+  flip: false              # mirror left for right, after rotating
+  crop: [0, 0, 100, 100]   # left, top, right, bottom, in percent of the picture after both
 
 leds:
   max_duty: 0.8            # 0.05 to 1
+  max_on_s: 4              # 3 to 30; the longest stretch above a duty of 0.05
+  pin: 12                  # 12, 13, 18 or 19; the only zone, or the one at the picture's left
+  right_pin:               # unused until it is given: 13, for a second zone
 
 gpio:                      # BCM numbers, 2 to 27; each switch goes between its pin and ground
   driver: simulated        # or lgpio, on a Raspberry Pi
-  relay_pin: 17            # high releases the lock; not 2 to 8, 14 or 15, which go high at boot
+  relay_pin: 17            # active high: 9 to 27, but not 14 or 15; active low: 4 to 8
+  relay_active: high       # or low: the level that releases the lock
   admin_button_pin: 27
-  exit_button_pin:         # unused until it is given
-  door_contact_pin:        # unused until it is given; closed while the door is shut
+  exit_button_pin:         # this and those below are unused until they are given
+  door_contact_pin:        # closed while the door is shut
+  tamper_pin:              # closed while the case is shut
+  fire_pin:                # closed while there is no fire
+  green_led_pin:
+  red_led_pin:
+  buzzer_pin:              # one that sounds by itself while the pin is high

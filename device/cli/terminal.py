@@ -1,9 +1,11 @@
 """The commands that run a terminal: demo, run and replay."""
 
+import sys
 from contextlib import nullcontext
 from pathlib import Path
 
 import click
+from msgspec.structs import replace
 
 from device.cli.context import Options
 from device.events import event_line
@@ -54,7 +56,8 @@ def run(options: Options, scenario: Path | None) -> None:
     from drivers.clock import SystemClock
     from drivers.simulated.scene import Scene
 
-    simulated_pins = options.settings.gpio.driver == "simulated"
+    settings = options.settings
+    simulated_pins = settings.gpio.driver == "simulated"
     scene = Scene()
     if scenario:
         from device.simulation.scenario import load_scenario
@@ -65,11 +68,15 @@ def run(options: Options, scenario: Path | None) -> None:
         if story.restarts or story.steps_clock:
             raise BadInput(f"{scenario}: only `replay` can restart or step the clock")
         scene = story.scene
-    simulated = "camera and the pins are" if simulated_pins else "camera is"
-    click.echo(f"The {simulated} simulated. Stop with Ctrl-C.", err=True)
+        settings = replace(settings, camera=replace(settings.camera, driver="simulated"))
+    for part, driver in (("camera is", settings.camera.driver), ("pins are", settings.gpio.driver)):
+        if driver == "simulated":
+            click.echo(f"The {part} simulated.", err=True)
+    if sys.stderr.isatty():
+        click.echo("Stop with Ctrl-C.", err=True)
     # Anyone can generate a scenario's fingers, so they stay out of the default store.
     with options.simulation_state() if scenario else nullcontext(options.state) as state:
-        run_terminal(options.settings, state, scene, SystemClock())
+        run_terminal(settings, state, scene, SystemClock())
 
 
 COMMANDS = (demo, run, replay)

@@ -1,7 +1,7 @@
 """Build a reader from its settings, and put it away again."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 
 from device.control import Writer
 from device.enrolled import Enrolled
@@ -9,7 +9,10 @@ from device.reader.optics import Optics
 from device.reader.reader import Reader
 from device.settings import Settings
 from device.store.state import StateFolder
-from drivers.protocols import Clock
+from drivers.framing import Framing
+from drivers.picamera import PiCamera
+from drivers.protocols import Camera, Clock, Leds
+from drivers.pwm import PwmLeds
 from drivers.simulated.camera import SimulatedCamera
 from drivers.simulated.parts import SimulatedLeds
 from drivers.simulated.scene import Scene
@@ -22,16 +25,33 @@ def open_reader(
     settings: Settings,
     state: StateFolder,
     writer: Writer,
-    scene: Scene,
+    scene: Scene | None,
     clock: Clock,
     progress: Progress = silent,
 ) -> Iterator[Reader]:
     with closing(state.open()) as db:
         enrolled = Enrolled(db, load_matcher(settings.matcher.name), writer)
         enrolled.sync(progress)
-        leds = SimulatedLeds(clock)
-        optics = Optics(SimulatedCamera(scene, leds, clock), leds, clock)
-        try:
+        with open_optics(settings, scene, clock) as optics:
             yield Reader(settings, optics, enrolled, writer, clock)
-        finally:
-            optics.go_dark()
+
+
+@contextmanager
+def open_optics(settings: Settings, scene: Scene | None, clock: Clock) -> Iterator[Optics]:
+    """Simulated if there is a scene, whatever the settings say, and otherwise real."""
+    with ExitStack() as stack:
+        camera: Camera
+        leds: Leds
+        wanted = settings.camera
+        if scene:
+            leds = SimulatedLeds(clock)
+            camera = SimulatedCamera(scene, leds, clock, wanted.exposure_us)
+        else:
+            leds = PwmLeds(settings.leds.pins, settings.leds.max_duty, settings.leds.max_on_s)
+            framing = Framing(wanted.rotate, wanted.flip, wanted.crop)
+            exposures = wanted.exposure_us, wanted.max_exposure_us
+            camera = PiCamera(wanted.sensor, framing, wanted.focus_mm, exposures, clock)
+            stack.callback(camera.close)
+        optics = Optics(camera, leds, clock)
+        stack.callback(optics.go_dark)  # first, as closing a camera can hang
+        yield optics

@@ -7,22 +7,34 @@ import cv2
 import numpy as np
 
 from device.light import Light
-from device.reader.exposure import Exposure, finger_level
-from device.reader.presence import DARK_LEVEL, Presence, window_level
+from device.link import Looking
+from device.reader.blink import Reading
+from device.reader.exposure import BLINDED_STEP, FIRST_DUTY, Exposure, end_levels
+from device.reader.presence import DARK_LEVEL, Presence
+from drivers.protocols import Shot
 from models.arrays import Floats, Frame
+from models.pose import misplacement
 from models.quality import find_flaw
 from models.reasons import Reason
 from models.sample import Sample
+from models.window import is_dirty
 
+ALERT_S = 0.7  # a hand's shadow comes before its finger, so the LEDs stay up this long after one
 CAPTURE_S = 1.2  # a placement has this long to give a good frame
+FIRST_LEVEL = 130.0  # aimed at for the median of the first frame, which leaves room for the joints
 STILL = 0.012  # the mean relative change between frames, above which the finger is moving
-LIFTED_FRAMES = 3  # one bright frame is a wobble, not a lift
-GLANCE_S = 0.3  # anything shorter is a passing shadow, and gets no answer
-SETTLED_S = 3.0  # after this, something that is no finger is taken for part of the window
+BALANCINGS = 2  # for one placement: more would cost time for nothing that the matcher can see
+GLANCE_S = 0.25  # anything shorter is a tap, and gets no answer
+# After these, a thing that stays is taken for part of the window, so that the reader cannot stick.
+THING_SETTLED_S = 3.0
+FINGER_SETTLED_S = 120.0
+MARKED_BLINK_S = 1.0  # how often marks on the window are checked by the LEDs' light
+_FROM_DAYLIGHT = (Reason.TOO_BRIGHT, Reason.NO_DETAIL, Reason.NO_FINGER, Reason.BLURRED)
 
 
 class Phase(Enum):
     IDLE = auto()
+    ALERT = auto()  # the window has darkened, perhaps only by a shadow
     EXPOSING = auto()
     AWAITING_LIFT = auto()
 
@@ -31,6 +43,11 @@ class Phase(Enum):
 class Captured:
     sample: Sample
     light: Light
+    in_daylight: bool  # more of its light came from outside than from the LEDs
+
+    def advice(self) -> Reason | None:
+        """What would make a better placement, though this one can be matched."""
+        return misplacement(self.sample) or (Reason.DAYLIGHT if self.in_daylight else None)
 
 
 class Capture:
@@ -38,79 +55,138 @@ class Capture:
 
     def __init__(self, exposure: Exposure) -> None:
         self._exposure = exposure
-        self._presence = Presence(exposure)
+        self.presence = Presence(exposure)
         self.phase = Phase.IDLE
-        self.light = self._presence.idle_light  # what the next frame must be taken under
-        self._since = 0.0
+        self.light = self.presence.light  # what the next frame must be taken under
+        self.shows_window = False  # whether the last frame was of the empty window, evenly lit
+        self._since = self._covered_at = 0.0
+        self._daylight = 0.0
         self._flaw: Reason | None = None
         self._previous: Floats | None = None
-        self._empty_frames = 0
-        self._dark_since: float | None = None
+        self._balancings = 0
+        self._marked = False
 
-    def see(self, frame: Frame, now: float) -> Captured | Reason | None:
-        level = window_level(frame)
-        if self.phase is Phase.EXPOSING:
-            return self._expose(frame, level, now)
-        if self.phase is Phase.IDLE:
-            self._watch(level, now)
-        else:
-            self._await_lift(level, now)
-        # A finger left lying is dark too, under the idle light.
-        if level >= DARK_LEVEL or (self.phase is not Phase.IDLE and self._flaw != Reason.TOO_DARK):
-            self._dark_since = None
-        elif self._dark_since is None:
-            self._dark_since = now
+    @property
+    def sees_no_light(self) -> bool:
+        return self.presence.is_unlit
+
+    def see(self, shot: Shot, now: float) -> Captured | Reason | Looking | None:
+        """Take a frame that was exposed under `light`."""
+        reading = Reading.of(shot, self.light)
+        self.shows_window = False
+        match self.phase:
+            case Phase.IDLE:
+                self._watch(reading, now)
+            case Phase.ALERT:
+                return self._confirm(shot.frame, reading, now)
+            case Phase.EXPOSING:
+                return self._expose(shot.frame, reading, now)
+            case Phase.AWAITING_LIFT:
+                self._await_lift(reading, now)
         return None
+
+    def sees_dirt(self, frame: Frame) -> bool:
+        """For a frame that `shows_window`. Marks count until a blink shows them to be shadows."""
+        known, self._marked = self._marked, is_dirty(frame)
+        if not self._marked:
+            return False
+        self.presence.blink_sooner(MARKED_BLINK_S if known else 0)
+        blink = self.presence.last_blink
+        return not known or blink is None or is_dirty(frame, blink.picture())
 
     def abandon(self, now: float) -> None:
         """Give no result for the placement under way."""
-        if self.phase is Phase.EXPOSING:
-            self._enter(Phase.AWAITING_LIFT, now)
+        if self.phase in (Phase.ALERT, Phase.EXPOSING):
+            self._rest(Phase.AWAITING_LIFT, now)
 
-    def sees_no_light(self, now: float) -> bool:
-        return self._dark_since is not None and now - self._dark_since > SETTLED_S / 2
+    def _watch(self, reading: Reading, now: float) -> None:
+        blinking = self.light != self.presence.idle_light
+        if not self.presence.may_have_arrived(reading, now):
+            self.shows_window = not blinking and not reading.is_clipped
+            self.light = self.presence.light
+            return
+        self.phase, self._since, self._daylight = Phase.ALERT, now, self.presence.daylight
+        self._flaw, self._previous, self._balancings = None, None, 0
+        # The idle frame tells how thin a thin finger is. For the rest it is too dark to say.
+        total = (self.light.duty + self._daylight) * self.light.sensitivity
+        usual = self._exposure.at_duty(FIRST_DUTY).amount
+        step = min(FIRST_LEVEL / max(reading.level - 2, 1), usual / total)
+        self.light = self._exposure.scaled(self.light, step, self._daylight)
 
-    def _watch(self, level: float, now: float) -> None:
-        if self._presence.has_arrived(level):
-            self._flaw = self._previous = None
-            self._enter(Phase.EXPOSING, now)
+    def _confirm(self, frame: Frame, reading: Reading, now: float) -> Looking | None:
+        if self.presence.is_covered(reading):
+            self.phase, self._since = Phase.EXPOSING, now
+            self._expose(frame, reading, now)  # no result yet: stillness takes two frames
+            return Looking()
+        if now - self._since > ALERT_S:
+            self._rest(Phase.IDLE, now)
+        elif reading.is_clipped:
+            self.light = self._exposure.scaled(self.light, BLINDED_STEP, self._daylight)
+        return None
+
+    def _expose(self, frame: Frame, reading: Reading, now: float) -> Captured | Reason | None:
+        result: Captured | Reason
+        if reading.is_clipped:
+            self.light = self._exposure.scaled(self.light, BLINDED_STEP, self._daylight)
+            result, self._previous = Reason.TOO_BRIGHT, None
+        elif self.presence.is_covered(reading):
+            self._covered_at = now
+            result = self._judge(frame)
         else:
-            self.light = self._presence.idle_light
-
-    def _expose(self, frame: Frame, level: float, now: float) -> Captured | Reason | None:
-        if self._presence.is_empty(level, self.light):
-            glanced = now - self._since < GLANCE_S
-            self._enter(Phase.IDLE, now)
-            return None if glanced else Reason.LIFTED_EARLY
-        result = self._judge(frame)
+            held_s = self._covered_at - self._since
+            self._rest(Phase.IDLE, now)
+            return Reason.LIFTED_EARLY if held_s >= GLANCE_S else None
         self._flaw = None if isinstance(result, Captured) else result
         if self._flaw and now - self._since < CAPTURE_S:
             return None
-        self._enter(Phase.AWAITING_LIFT, now)
+        if self._flaw in _FROM_DAYLIGHT and self._in_daylight:
+            result = Reason.DAYLIGHT
+        if reading.level < DARK_LEVEL:  # under the most light there is: perhaps there is none
+            self.presence.forget()
+            self._rest(Phase.IDLE, now)
+        else:
+            self._rest(Phase.AWAITING_LIFT, now)
         return result
 
     def _judge(self, frame: Frame) -> Captured | Reason:
         sample = Sample.of(frame)
-        wanted = self._exposure.corrected(self.light, finger_level(sample.strip))
+        wanted = self._better_light(end_levels(sample.strip))
         if wanted != self.light:
             flaw = Reason.TOO_DARK if wanted.amount > self.light.amount else Reason.TOO_BRIGHT
             self.light, self._previous = wanted, None
             return flaw
-        small = np.asarray(cv2.resize(frame, (40, 30), interpolation=cv2.INTER_AREA), np.float32)
-        previous, self._previous = self._previous, small
-        if previous is None or np.abs(small - previous).mean() > STILL * (small.mean() + 10):
+        if not self._is_still(frame):
             return Reason.MOVING
-        return find_flaw(sample) or Captured(sample, self.light)
+        return find_flaw(sample) or Captured(sample, self.light, self._in_daylight)
 
-    def _await_lift(self, level: float, now: float) -> None:
-        empty = self._presence.is_empty(level, self.light)
-        self._empty_frames = self._empty_frames + 1 if empty else 0
-        if self._empty_frames >= LIFTED_FRAMES:
-            self._enter(Phase.IDLE, now)
-        elif self._flaw is Reason.NO_FINGER and now - self._since > SETTLED_S:
-            self._presence.forget()
-            self._enter(Phase.IDLE, now)
+    def _better_light(self, ends: tuple[float, float]) -> Light:
+        if self._balancings < BALANCINGS and (
+            light := self._exposure.balanced(self.light, ends, self._daylight)
+        ):
+            self._balancings += 1
+            return light
+        return self._exposure.corrected(self.light, max(ends), self._daylight)
 
-    def _enter(self, phase: Phase, now: float) -> None:
-        self.phase, self._since, self._empty_frames = phase, now, 0
-        self.light = self._exposure.first if phase is Phase.EXPOSING else self._presence.idle_light
+    def _is_still(self, frame: Frame) -> bool:
+        small = np.asarray(cv2.resize(frame, (40, 30), interpolation=cv2.INTER_AREA), np.float32)
+        small /= small.mean() + 10 * self.light.gain  # flicker and noise are no movement
+        previous, self._previous = self._previous, small
+        return previous is not None and float(np.abs(small - previous).mean()) <= STILL
+
+    @property
+    def _in_daylight(self) -> bool:
+        return self._daylight > self.light.duty
+
+    def _await_lift(self, reading: Reading, now: float) -> None:
+        settled_s = THING_SETTLED_S if self._flaw is Reason.NO_FINGER else FINGER_SETTLED_S
+        if self.presence.has_left(reading, now):
+            self._rest(Phase.IDLE, now)
+        elif now - self._since > settled_s:
+            self.presence.forget()
+            self._rest(Phase.IDLE, now)
+        self.light = self.presence.light
+
+    def _rest(self, phase: Phase, now: float) -> None:
+        self.phase, self._since = phase, now
+        self.presence.resume()
+        self.light = self.presence.light

@@ -9,12 +9,13 @@ from drivers.protocols import Camera, Clock, Leds, Shot
 from models.arrays import Frame
 
 TOLERANCE = 0.05  # a sensor rounds exposure and gain to its own steps
-LINE_TIME_US = 40
+LINE_TIME_US = 35
+_MIDDLE_ROW = 120  # nearly always enough to tell two frames apart
 
 
 class Optics:
     def __init__(self, camera: Camera, leds: Leds, clock: Clock) -> None:
-        self._camera = camera
+        self.camera = camera
         self._leds = leds
         self._clock = clock
         self._light: Light | None = None
@@ -24,7 +25,7 @@ class Optics:
     def shoot(self, light: Light, timeout_s: float) -> Shot | None:
         """A new frame taken wholly under `light`, or None if the camera gave anything else."""
         self._set(light)
-        shot = self._camera.capture(timeout_s)
+        shot = self.camera.capture(timeout_s)
         if shot is None or self._is_frozen(shot.frame) or shot.began_at < self._lit_since:
             return None
         exposed_as_asked = math.isclose(
@@ -34,17 +35,19 @@ class Optics:
 
     def go_dark(self) -> None:
         self._light = None
-        self._leds.set_duty(0)
+        self._leds.set_duty(0, 0)
 
     def _set(self, light: Light) -> None:
         old, self._light = self._light, light
-        if old is None or light.duty != old.duty:
-            self._leds.set_duty(light.duty)
+        if old is None or light.zones != old.zones:
+            self._leds.set_duty(*light.zones)
             self._lit_since = self._clock.now()
         if old is None or (light.exposure_us, light.gain) != (old.exposure_us, old.gain):
-            self._camera.set_exposure(light.exposure_us, light.gain)
+            self.camera.set_exposure(light.exposure_us, light.gain)
 
     def _is_frozen(self, frame: Frame) -> bool:
         """Noise makes live frames differ, unless they are all black or all white."""
         previous, self._previous = self._previous, frame
-        return previous is not None and np.array_equal(frame, previous) and bool(np.ptp(frame))
+        if previous is None or frame[_MIDDLE_ROW].tobytes() != previous[_MIDDLE_ROW].tobytes():
+            return False
+        return np.array_equal(frame, previous) and bool(np.ptp(frame))

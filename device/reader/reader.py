@@ -7,8 +7,8 @@ from device.control import Writer
 from device.enrolled import Enrolled
 from device.errors import Failure
 from device.faults import FaultKind
-from device.link import Matched, Report, Seeing
-from device.reader.capture import Capture, Captured, Phase
+from device.link import Looking, Matched, Report, Seeing
+from device.reader.capture import Capture, Captured
 from device.reader.enrolment import Complete, Enrolment, Step
 from device.reader.exposure import Exposure
 from device.reader.optics import Optics
@@ -17,7 +17,6 @@ from device.store.changes import EnrolByButton
 from drivers.protocols import Clock, Shot
 from models.decision import Verdict
 from models.reasons import Reason
-from models.window import is_dirty
 
 HEARTBEAT_S = 0.2
 DIRTY_CHECKS = 2  # in a row; one alone may be a fingertip on its way in
@@ -33,7 +32,7 @@ class Reader:
         self._enrolled = enrolled
         self._writer = writer
         self._clock = clock
-        self._capture = Capture(Exposure(settings.camera, settings.leds))
+        self._capture = Capture(Exposure(settings.camera, settings.leds, optics.camera))
         self._timeout_s = settings.enrolment.timeout_s
         self._enrolment: Enrolment | None = None
         self._enrolment_due = 0.0
@@ -48,7 +47,10 @@ class Reader:
         if self._enrolment and now > self._enrolment_due:
             reports.append(self._advance(events.EnrolRefused(Reason.TIMED_OUT, ended=True)))
         if shot:
-            if result := self._capture.see(shot.frame, now):
+            result = self._capture.see(shot, now)
+            if isinstance(result, Looking):
+                reports.append(result)
+            elif result:
                 self._enrolled.sync()
                 reports.append(self._answer(result, shot))
             else:
@@ -63,6 +65,8 @@ class Reader:
         return self._advance(self._enrolment.begin())
 
     def _answer(self, result: Captured | Reason, shot: Shot) -> Report:
+        if self._enrolment and isinstance(result, Captured):
+            result = result.advice() or result  # good enough to try, but not to keep
         if isinstance(result, Reason):
             if self._enrolment:
                 return self._advance(self._enrolment.refuse(result))
@@ -73,6 +77,8 @@ class Reader:
         decision = self._enrolled.recogniser.identify(probe)
         if decision.finger_id:
             return Matched(decision.finger_id, shot.began_at)
+        if decision.reason is Reason.BORDERLINE:
+            return events.Retry(result.advice() or decision.reason)
         refusal = events.Retry if decision.verdict is Verdict.RETRY else events.Denied
         return refusal(decision.reason or Reason.UNKNOWN_FINGER)
 
@@ -104,14 +110,16 @@ class Reader:
         """The first one waits a beat, so that "ready" means that the empty window is known."""
         if self._heartbeat_due is None:
             self._heartbeat_due = now + HEARTBEAT_S
-        if now < self._heartbeat_due:
+        # Checks of the LEDs are brief, and their frames say nothing about dirt.
+        if now < self._heartbeat_due + (0 if self._capture.shows_window else HEARTBEAT_S):
             return []
         self._heartbeat_due = now + HEARTBEAT_S
-        if self._capture.phase is Phase.IDLE:
-            self._dirty_checks = self._dirty_checks + 1 if is_dirty(shot.frame) else 0
+        if self._capture.shows_window:
+            dirty = self._capture.sees_dirt(shot.frame)
+            self._dirty_checks = self._dirty_checks + 1 if dirty else 0
             self._enrolled.sync()
         faults = {
             FaultKind.DIRTY_WINDOW: self._window_dirty,
-            FaultKind.NO_LIGHT: self._capture.sees_no_light(now),
+            FaultKind.NO_LIGHT: self._capture.sees_no_light,
         }
         return [Seeing(frozenset(kind for kind, present in faults.items() if present))]

@@ -17,6 +17,7 @@ from device.link import Loading, Seeing
 from device.settings import Settings
 from device.store.state import StateFolder
 from drivers.clock import SystemClock
+from drivers.protocols import HardwareError
 from drivers.simulated.scene import Scene
 from models.progress import Item
 
@@ -45,7 +46,7 @@ def run_reader(job: ReaderJob, door: Connection) -> None:
         _read(job, door)
     except (EOFError, ConnectionError):
         pass
-    except Failure as error:
+    except (Failure, HardwareError) as error:
         log.error("The reader stopped: %s", error)
         if isinstance(error, StoreError):
             door.send(Seeing(frozenset({FaultKind.STORE})))
@@ -61,7 +62,8 @@ def _read(job: ReaderJob, door: Connection) -> None:
             yield item
 
     writer = partial(submit, job.state)
-    with open_reader(job.settings, job.state, writer, job.scene, job.clock, progress) as reader:
+    scene = job.scene if job.settings.camera.driver == "simulated" else None
+    with open_reader(job.settings, job.state, writer, scene, job.clock, progress) as reader:
         while True:
             while door.poll():
                 door.recv()

@@ -8,6 +8,8 @@ from multiprocessing.connection import Connection
 
 from device.link import Report
 from device.service.child import ReaderJob, run_reader
+from device.wiring import darken
+from drivers.protocols import HardwareError
 
 POLL_S = 0.05
 STOP_S = 1.0  # for the reader to turn its LEDs off before it is killed
@@ -64,6 +66,12 @@ class ReaderProcess:
         process.join(STOP_S)
         process.kill()
         process.join(STOP_S)
+        if process.is_alive():
+            log.error("The reader is stuck in the kernel. Only a reboot will free the camera.")
+        try:
+            darken(self._job.settings)  # the PWM runs on by itself after a kill
+        except HardwareError as error:
+            log.error("The LEDs may still be on: %s", error)
 
     def _relay_messages(self, pipe: Connection) -> None:
         try:

@@ -9,7 +9,15 @@ import numpy as np
 from msgspec import structs
 
 from device.yaml_files import Strict, check_range, read_yaml
-from drivers.simulated.scene import CameraMode, Generated, PlacedFinger, Scene
+from drivers.simulated.scene import (
+    SLIDE_S,
+    Ambient,
+    CameraMode,
+    Generated,
+    PlacedFinger,
+    Scene,
+    Shadow,
+)
 from drivers.simulated.timeline import Timeline
 from models.arrays import Floats, Frame
 from models.errors import BadInput
@@ -22,7 +30,10 @@ AFTER_PLACE_S = 0.5
 AFTER_PRESS_S = 0.05  # without a gap, two presses would be one
 AFTER_OUTAGE_S = 0.5  # for the terminal to see the empty window again
 
+AMBIENT_LEVELS = {"dark": 0.0, "room": 0.01, "daylight": 0.1, "sun": 1.0}
+
 ButtonName = Literal["admin", "exit"]
+AmbientName = Literal["dark", "room", "daylight", "sun"]
 
 
 class Press(Strict, frozen=True):
@@ -38,6 +49,11 @@ class Place(Strict, frozen=True):
     generated: int | None = None
     hold_s: float = 1.5
     transmission: float = 1.0
+    surround: Literal["dark", "bright"] | None = None
+    taper: float = 1.0
+    settle_s: float = SLIDE_S
+    reach: float = 1.0
+    tilt_deg: float = 0.0
 
     def __post_init__(self) -> None:
         if (self.image is None) == (self.generated is None):
@@ -45,6 +61,24 @@ class Place(Strict, frozen=True):
         check_range("generated", self.generated or 0, 0, 10**9)
         check_range("hold_s", self.hold_s, 0, MAX_DURATION_S)
         check_range("transmission", self.transmission, 0, 100)
+        check_range("taper", self.taper, 0.05, 20)
+        check_range("settle_s", self.settle_s, 0, MAX_DURATION_S)
+        check_range("reach", self.reach, 0.1, 1)
+        check_range("tilt_deg", self.tilt_deg, -45, 45)
+        if self.surround and self.image is not None:
+            raise ValueError("an image brings its own surround")
+
+
+class Lighting(Strict, frozen=True):
+    level: float
+    over_s: float = 0.0
+    shadow: Shadow = "none"
+    flicker: float = 0.0
+
+    def __post_init__(self) -> None:
+        check_range("level", self.level, 0, 100)
+        check_range("over_s", self.over_s, 0, MAX_DURATION_S)
+        check_range("flicker", self.flicker, 0, 1)
 
 
 class Step(Strict, frozen=True):
@@ -56,6 +90,7 @@ class Step(Strict, frozen=True):
     fire: Literal["on", "off"] | None = None
     camera: CameraMode | None = None
     window: str | None = None
+    ambient: AmbientName | Lighting | None = None
     clock: str | None = None
     restart: Literal["clean", "power_cut"] | None = None
 
@@ -103,6 +138,8 @@ class Scenario:
             self.end += AFTER_OUTAGE_S if step.camera == "ok" else 0
         elif step.window is not None:
             self.scene.window.set(self.end, self._window(step.window))
+        elif step.ambient is not None:
+            self._light(step.ambient)
         elif step.clock is not None:
             self.wall_offsets.set(self.end, _unix_time(step.clock) - self.end)
             self.steps_clock = True
@@ -121,13 +158,21 @@ class Scenario:
     def _place(self, place: Place) -> None:
         self._placements += 1
         picture: Frame | Generated = (
-            Generated(place.generated or 0, self._placements)
+            Generated(place.generated or 0, self._placements, place.surround == "bright")
             if place.image is None
             else self._image(place.image)
         )
-        self.scene.finger.set(self.end, PlacedFinger(picture, self.end, place.transmission))
+        pose = place.taper, place.settle_s, place.reach, place.tilt_deg
+        self.scene.finger.set(self.end, PlacedFinger(picture, self.end, place.transmission, *pose))
         self.scene.finger.set(self.end + place.hold_s, None)
         self.end += place.hold_s + AFTER_PLACE_S
+
+    def _light(self, light: AmbientName | Lighting) -> None:
+        if not isinstance(light, Lighting):
+            light = Lighting(AMBIENT_LEVELS[light])
+        before = self.scene.ambient.at(self.end).level_at(self.end)
+        ambient = Ambient(light.level, light.shadow, light.flicker, before, self.end, light.over_s)
+        self.scene.ambient.set(self.end, ambient)
 
     def _window(self, name: str) -> Floats | None:
         rng = np.random.default_rng(0)

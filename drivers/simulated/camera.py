@@ -1,45 +1,49 @@
-"""A camera that renders a scene under the LEDs, with noise, clipping and control lag."""
+"""A camera that renders a scene under the LEDs and daylight, with noise, clipping and lag."""
 
 import math
-from functools import lru_cache
+import random
 
 import cv2
 import numpy as np
 
 from drivers.protocols import Clock, Shot
 from drivers.simulated.parts import SimulatedLeds
-from drivers.simulated.scene import Generated, PlacedFinger, Scene
+from drivers.simulated.scene import Scene
 from drivers.simulated.timeline import Timeline
+from drivers.simulated.views import RIGHT_SHARE, short_px, view_of
 from models.arrays import FRAME_HEIGHT, FRAME_WIDTH, Floats, Frame
-from models.generated.placement import generated_frame
 
 FRAME_S = 1 / 40
-EXPOSURE_LAG_FRAMES = 4
-USUAL_LIGHT = 0.3 * 5_000  # duty times microseconds, under which a picture looks as it was given
-EMPTY_WINDOW_LEVEL = 4_400.0  # the diffuser under that light: 40 times a usual finger
+EXPOSURE_LAG_FRAMES = 7  # as picamera2 is reported to have: three buffers, and four in the sensor
+USUAL_DUTY, USUAL_EXPOSURE_US = 0.3, 5_000  # under these a picture looks as it was given
 BLACK_LEVEL = 2.0
 READ_NOISE = 0.5
 ELECTRONS_PER_LEVEL = 150.0  # a sensor binned down to 320x240 collects this many
-SLIDE_S = 0.1  # a finger comes to rest this long after it arrives
-SLIDE_PX_PER_S = 600
+FULL_WELL = 1_000.0  # in levels; more adds neither light nor noise
 
 _PIXELS = FRAME_HEIGHT * FRAME_WIDTH
 
 
 class SimulatedCamera:
-    def __init__(self, scene: Scene, leds: SimulatedLeds, clock: Clock, seed: int = 0) -> None:
+    shortest_us = 100
+    highest_gain = 16.0
+
+    def __init__(
+        self, scene: Scene, leds: SimulatedLeds, clock: Clock, exposure_us: int = USUAL_EXPOSURE_US
+    ) -> None:
         self._scene = scene
         self._leds = leds
         self._clock = clock
-        self._rng = np.random.default_rng(seed)
+        self._rng = random.Random(0)
         # Each frame takes a random slice of this, which is far cheaper than fresh noise.
-        self._noise = self._rng.standard_normal(3 * _PIXELS, np.float32)
-        self._exposure = Timeline((10_000, 1.0))
+        self._noise = np.random.default_rng(0).standard_normal(3 * _PIXELS, np.float32)
+        self._exposure = Timeline((exposure_us, 1.0))
         self._delivered = self._frames_by(clock.now())
         self._last: Frame | None = None
-        self._view: tuple[object, ...] = ()
-        self._levels: Floats = np.zeros((FRAME_HEIGHT, FRAME_WIDTH), np.float32)
-        self._spread = self._levels
+        self._subject: tuple[object, ...] = ()
+        self._lighting: tuple[float, ...] = ()
+        self._view = view_of(None, 0, None, "none")
+        self._levels = self._spread = self._view.leds
 
     def set_exposure(self, exposure_us: int, gain: float) -> None:
         now = self._clock.now()
@@ -62,40 +66,41 @@ class SimulatedCamera:
         exposure_us, gain = self._exposure.at(ended_at)
         began_at = ended_at - exposure_us / 1e6
         if mode != "frozen" or self._last is None:
-            duty = 0.0 if mode == "black" else self._leds.duty.at(began_at)
-            self._last = self._render(began_at, duty * exposure_us, gain)
+            self._last = self.render(began_at, 0 if mode == "black" else exposure_us, gain)
         return Shot(self._last, began_at, exposure_us, gain)
 
-    def _render(self, at: float, light: float, gain: float) -> Frame:
-        finger, window = self._scene.finger.at(at), self._scene.window.at(at)
-        to_go_s = max(finger.arrived_at + SLIDE_S - at, 0) if finger else 0
-        short_px = round(to_go_s * SLIDE_PX_PER_S)
-        view = (finger, id(window), short_px, light, gain)
-        if view != self._view:
-            self._view = view
-            seen = _radiance(finger, short_px) * (light / USUAL_LIGHT)
-            seen = np.minimum(seen if window is None else seen * window, 1_000)
-            variance = seen / ELECTRONS_PER_LEVEL + READ_NOISE**2
-            self._levels = gain * seen + np.float32(BLACK_LEVEL)
-            self._spread = np.asarray(gain * np.sqrt(variance), np.float32)
-        start = self._rng.integers(len(self._noise) - _PIXELS)
+    def render(self, at: float, exposure_us: int, gain: float) -> Frame:
+        scene, exposure = self._scene, exposure_us / USUAL_EXPOSURE_US
+        finger, window, ambient = scene.finger.at(at), scene.window.at(at), scene.ambient.at(at)
+        short = short_px(finger, at)
+        if (subject := (finger, short, id(window), ambient.shadow)) != self._subject:
+            self._subject, self._lighting = subject, ()
+            self._view = view_of(finger, short, window, ambient.shadow)
+        left, right = (exposure * duty / USUAL_DUTY for duty in self._leds.duty.at(at))
+        swing = ambient.flicker * self._rng.uniform(-1, 1)
+        outside = exposure * ambient.level_at(at) * (1 + swing)
+        start = self._rng.randrange(len(self._noise) - _PIXELS)
         noise = self._noise[start : start + _PIXELS].reshape(FRAME_HEIGHT, FRAME_WIDTH)
+        if finger is None and window is None and left == right:
+            return self._bare_window(left, outside, gain, noise)
+        if (lighting := (left, right, outside, gain)) != self._lighting:
+            self._lighting = lighting
+            seen = self._view.leds * (left + (right - left) * RIGHT_SHARE)
+            seen = np.minimum(seen + outside * self._view.ambient, FULL_WELL)
+            self._levels = gain * seen + np.float32(BLACK_LEVEL)
+            variance = seen / ELECTRONS_PER_LEVEL + READ_NOISE**2
+            self._spread = np.asarray(gain * np.sqrt(variance), np.float32)
         return np.asarray(cv2.add(self._levels, self._spread * noise, dtype=cv2.CV_8U), np.uint8)
+
+    def _bare_window(self, leds: float, outside: float, gain: float, noise: Floats) -> Frame:
+        """Most frames are of this, so it takes one pass, with the same noise all over."""
+        lit = leds * float(self._view.leds[0, 0])
+        middle = min(lit + outside * float(self._view.ambient[120, 160]), FULL_WELL)
+        spread = gain * math.sqrt(middle / ELECTRONS_PER_LEVEL + READ_NOISE**2)
+        floor = gain * lit + BLACK_LEVEL
+        levels = cv2.addWeighted(self._view.ambient, gain * outside, noise, spread, floor)
+        return np.asarray(cv2.convertScaleAbs(levels), np.uint8)
 
     @staticmethod
     def _frames_by(time: float) -> int:
         return math.floor(time / FRAME_S + 1e-6)
-
-
-def _radiance(finger: PlacedFinger | None, short_px: int) -> Floats:
-    """Pixel values under the usual light, before the sensor clips them."""
-    if finger is None:
-        return np.full((FRAME_HEIGHT, FRAME_WIDTH), EMPTY_WINDOW_LEVEL, np.float32)
-    picture = _drawn(finger.picture) if isinstance(finger.picture, Generated) else finger.picture
-    slid = np.pad(picture[:, short_px:], ((0, 0), (0, short_px)), mode="edge")
-    return slid.astype(np.float32) * np.float32(finger.transmission)
-
-
-@lru_cache(maxsize=1)
-def _drawn(picture: Generated) -> Frame:
-    return generated_frame(picture.finger, picture.placement)

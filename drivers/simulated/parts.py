@@ -32,11 +32,11 @@ class SimulatedClock:
 class SimulatedLeds:
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
-        self.duty = Timeline(0.0)
+        self.duty = Timeline((0.0, 0.0))
 
-    def set_duty(self, duty: float) -> None:
+    def set_duty(self, left: float, right: float) -> None:
         self.duty.forget_before(self._clock.now() - 1)
-        self.duty.set(self._clock.now(), duty)
+        self.duty.set(self._clock.now(), (left, right))
 
 
 class SimulatedRelay:

@@ -9,6 +9,9 @@ if TYPE_CHECKING:  # the door process runs without numpy
     from models.arrays import Floats, Frame
 
 CameraMode = Literal["ok", "hang", "frozen", "black"]
+Shadow = Literal["none", "edge", "bar", "leaves"]
+
+SLIDE_S = 0.1
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,7 @@ class Generated:
 
     finger: int
     placement: int
+    bright_surround: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,12 +28,33 @@ class PlacedFinger:
     picture: "Frame | Generated"  # as it looks when well exposed
     arrived_at: float
     transmission: float = 1.0  # relative to a usual finger
+    taper: float = 1.0  # how many times more light its right end passes than its left
+    settle_s: float = SLIDE_S  # it moves for this long
+    reach: float = 1.0  # the share of the window that it covers, from the left
+    tilt_deg: float = 0.0
+
+
+@dataclass(frozen=True)
+class Ambient:
+    """Light from outside, as a multiple of what the LEDs give a usual finger."""
+
+    level: float = 0.0
+    shadow: Shadow = "none"
+    flicker: float = 0.0  # the share by which it swings from frame to frame
+    fades_from: float = 0.0  # the level at `since`, which reaches `level` after `fade_s`
+    since: float = 0.0
+    fade_s: float = 0.0
+
+    def level_at(self, time: float) -> float:
+        left = max(1 - (time - self.since) / self.fade_s, 0) if self.fade_s else 0
+        return self.level + left * (self.fades_from - self.level)
 
 
 @dataclass(frozen=True)
 class Scene:
     finger: Timeline[PlacedFinger | None] = field(default_factory=lambda: Timeline(None))
     window: "Timeline[Floats | None]" = field(default_factory=lambda: Timeline(None))
+    ambient: Timeline[Ambient] = field(default_factory=lambda: Timeline(Ambient()))
     camera: Timeline[CameraMode] = field(default_factory=lambda: Timeline("ok"))
     admin_button: Timeline[bool] = field(default_factory=lambda: Timeline(False))
     exit_button: Timeline[bool] = field(default_factory=lambda: Timeline(False))

@@ -1,0 +1,92 @@
+"""The driver on the real picamera2, over a fake libcamera."""
+
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from device.light import Light
+from device.reader.assembly import open_optics
+from device.settings import Settings
+from device.settings.hardware import CameraSettings
+from drivers.clock import SystemClock
+from drivers.framing import Framing
+from drivers.picamera import FULL_VIEW_MODES, PiCamera
+from drivers.protocols import HardwareError
+from drivers.simulated.views import EMPTY_WINDOW_LEVEL
+
+PATIENCE_S = 20
+pytestmark = pytest.mark.filterwarnings("ignore:setDaemon")
+
+
+def opened(sensor="imx219"):
+    return closing(PiCamera(sensor, Framing(), 80, (5_000, 20_000), SystemClock()))
+
+
+@pytest.mark.parametrize("sensor", ["imx219", "imx708", "ov5647"])
+def test_the_whole_view_comes_as_plain_luma_with_nothing_automatic(pi, sensor):
+    pi.write("sensor", sensor)
+    with opened(sensor) as camera:
+        shot = camera.capture(PATIENCE_S)
+        fake = camera._camera.camera
+    assert (shot.frame.shape, shot.gain) == ((240, 320), 1)
+    assert shot.frame.max() < 10  # the LEDs are off, and the padding is 128
+    assert fake.configuration.sensor_config.output_size.to_tuple() == FULL_VIEW_MODES[sensor]
+    assert fake.configuration[0].color_space.range == "Sycc"
+    assert fake.first["ScalerCrop"].to_tuple() == (0, 0, *fake.sizes[-1])
+    assert (fake.first["ExposureTimeMode"], fake.first["AnalogueGainMode"]) == (1, 1)
+    assert fake.first.get("LensPosition") == (12.5 if sensor == "imx708" else None)
+    assert fake.tuning["algorithms"][0]["rpi.contrast"]["ce_enable"] == 0
+
+
+def test_a_stall_times_out_and_costs_no_buffer_and_does_not_block_the_stop(pi):
+    with opened() as camera:
+        for _ in range(2):
+            assert camera.capture(PATIENCE_S)
+            stall = pi.write("stall", "")
+            assert [camera.capture(0.02) for _ in range(12)].count(None) > 6
+            stall.unlink()
+        assert all(camera.capture(PATIENCE_S) for _ in range(6))
+        pi.write("stall", "")
+
+
+def test_no_frame_from_an_earlier_light_gets_through(pi):
+    pi.write("sensor", "imx708")
+    settings = Settings(camera=CameraSettings("picamera2", "imx708"))
+    with open_optics(settings, None, SystemClock()) as optics:
+        for light in (Light(0.01, 5000, 1), Light(0.004, 5000, 1), Light(0.02, 1000, 2)):
+            shot = next(filter(None, (optics.shoot(light, PATIENCE_S) for _ in range(50))))
+            level = light.amount * EMPTY_WINDOW_LEVEL / 1500
+            assert shot.frame.mean() == pytest.approx(level, abs=4)
+    assert pi.duty() == 0
+
+
+def test_a_missing_or_different_camera_is_explained(pi):
+    with pytest.raises(HardwareError, match=r"it is an imx219, and camera\.sensor is ov5647"):
+        opened("ov5647")
+    (pi.root / "sensor").unlink()
+    with pytest.raises(HardwareError, match="ribbon cable"):
+        opened()
+
+
+@pytest.mark.parametrize(
+    ("framing", "corner"),
+    [
+        (Framing(), (0, 0)),
+        (Framing(rotate=90), (0, 1)),
+        (Framing(rotate=180), (1, 1)),
+        (Framing(rotate=270), (1, 0)),
+        (Framing(flip=True), (0, 1)),
+        (Framing(rotate=90, flip=True), (0, 0)),
+        (Framing(rotate=90, crop=(37, 0, 100, 61)), (0, 1)),
+    ],
+)
+def test_the_sensors_top_left_ends_up_where_the_settings_say(framing, corner):
+    width, height = framing.stream_size
+    yuv = np.full((height * 3 // 2, width + 64), 128, np.uint8)
+    yuv[:height, :width] = 0
+    yuv[:4, :4] = 255
+    frame = framing.frame(yuv)
+    assert frame.shape == (240, 320)
+    assert set(np.unique(frame)) == {0, 255}
+    assert frame[-corner[0], -corner[1]] == 255

@@ -1,0 +1,136 @@
+"""Light, pose and wiring as they are at real doors."""
+
+import cv2
+import numpy as np
+import pytest
+
+from device.reader.assembly import open_optics
+from device.reader.capture import Capture, Captured
+from device.reader.exposure import Exposure, end_levels
+from device.settings import Settings
+from device.settings.hardware import LedSettings
+from device.simulation.scenario import Place, Scenario, Step
+from drivers.simulated.parts import SimulatedClock
+from drivers.simulated.scene import Ambient
+from tests.faults import Y
+from tests.helpers import PRESS, first_admin, place
+
+ADMIN = first_admin(1)
+ONE_ZONE = LedSettings()
+SECOND = {"wait": 1}
+
+
+def ambient(level, **options):
+    return {"ambient": {"level": level, **options}}
+
+
+def captures(*steps, leds=ONE_ZONE, ambient=()):
+    """What capture alone makes of some steps, and the LEDs' mean duty."""
+    scenario, clock, settings = Scenario(), SimulatedClock(-0.5), Settings(leds=leds)
+    for step in steps:
+        scenario.add(step)
+    for at, level in ambient:
+        scenario.scene.ambient.set(at, Ambient(level))
+    results, duties = [], []
+    with open_optics(settings, scenario.scene, clock) as optics:
+        capture = Capture(Exposure(settings.camera, leds, optics.camera))
+        while clock.now() < scenario.end:
+            duties.append(capture.light.duty)
+            if shot := optics.shoot(capture.light, 1):
+                results.append(capture.see(shot, clock.now()))
+    return [result for result in results if isinstance(result, Captured)], np.mean(duties)
+
+
+@pytest.mark.parametrize("light", ["dark", "room", "daylight", "sun"])
+def test_thick_and_thin_fingers_open_in_any_light_with_either_surround(play, light):
+    fingers = [
+        place(1, transmission=transmission, surround=surround)
+        for transmission in (0.1, 1, 10)
+        for surround in ("dark", "bright")
+    ]
+    story = play(*ADMIN, {"ambient": light}, SECOND, *fingers, place(2))
+    assert story.decisions == ["granted"] * 6 + ["denied"]
+    assert story.of("fault", "kind") == []
+
+
+def test_a_terminal_that_starts_in_the_sun_works(play):
+    story = play(*ADMIN, {"ambient": "sun"}, {"restart": "clean"}, SECOND, place(1))
+    assert story.decisions == ["granted"]
+
+
+@pytest.mark.parametrize("shadow", ["none", "edge", "bar", "leaves"])
+def test_changing_light_on_an_empty_window_is_no_finger_and_no_dirt(play, shadow):
+    changes = [(1, 0), (0.2, 0), (0.01, 0), (0.5, 1), (0, 0), (0.05, 0), (0, 1)]
+    steps = [(ambient(level, over_s=s, shadow=shadow), {"wait": 1.5}) for level, s in changes]
+    story = play(*ADMIN, *(step for pair in steps for step in pair), place(1))
+    assert (story.decisions, story.of("fault", "kind")) == (["granted"], [])
+
+
+def test_a_hands_shadow_before_its_finger_does_not_lose_it(play):
+    steps = [[{"ambient": "sun"}, SECOND, ambient(0.3), {"wait": s}, place(1)] for s in (0.2, 0.8)]
+    assert play(*ADMIN, *steps[0], *steps[1]).decisions == ["granted"] * 2
+
+
+def test_the_sun_coming_and_going_on_a_lying_finger_is_no_new_placement():
+    lying = Step(place=Place(generated=1, hold_s=8))
+    assert len(captures(lying, ambient=[(2, 1), (4, 0), (5, 0.1), (7, 0)])[0]) == 1
+
+
+def test_dirt_is_seen_in_daylight_too(play):
+    story = play({"ambient": "daylight"}, SECOND, {"window": "hair"}, SECOND, *ADMIN)
+    assert story.of("enrol_refused", "reason") == ["dirty_window"] * 3
+
+
+def test_the_leds_idle_at_about_one_percent():
+    assert captures(Step(wait=12))[1] < 0.012
+
+
+def test_two_zones_even_out_a_finger_whose_ends_differ():
+    def unevenness(taper, leds):
+        [captured], _ = captures(Step(place=Place(generated=1, taper=taper)), leds=leds)
+        ends = end_levels(captured.sample.strip)
+        return max(ends) / min(ends)
+
+    for taper in (0.2, 5):
+        assert unevenness(taper, LedSettings(right_pin=13)) < 1.4 < unevenness(taper, LedSettings())
+
+
+@pytest.mark.parametrize(
+    ("steps", "reason", "advice"),
+    [
+        ([place(1, reach=0.65)], "not_in", "further in"),
+        ([place(1, reach=0.65, surround="bright")], "not_in", "further in"),
+        ([place(1, settle_s=5)], "moving", "hold it still"),
+        ([place(1, settle_s=5, hold_s=0.7)], "lifted_early", "hold it until"),
+        ([place(1, tilt_deg=15)], "not_flat", "lay it flat"),
+        ([ambient(3), SECOND, SECOND, place(1)], "daylight", "shade"),
+        ([{"window": "hair"}, SECOND, place(1)], "dirty_window", "clean it"),
+        ([place(1, transmission=0.002)], "too_dark", "glove"),
+    ],
+)
+def test_each_refused_placement_says_what_to_change(play, steps, reason, advice):
+    story = play(PRESS, *steps)
+    assert story.of("enrol_refused", "reason") == [reason]
+    assert advice in story.of("enrol_refused", "advice")[0]
+
+
+@pytest.mark.parametrize(("depth", "period"), [(0.01, 8), (0.03, 16), (0.03, 60), (0.13, 30)])
+def test_bands_never_make_two_fingers_match(play, tmp_path, depth, period):
+    bands = 255 * (1 + depth * np.sin(2 * np.pi * Y / period)) / (1 + depth)
+    cv2.imwrite(str(tmp_path / "bands.png"), bands.round().astype(np.uint8))
+    play({"window": "bands.png"}, *ADMIN)
+    story = play({"window": "bands.png"}, *map(place, range(2, 6)))
+    assert len(story.decisions) == 4
+    assert "granted" not in story.decisions
+
+
+def test_a_camera_that_drops_out_when_the_lock_switches_comes_back(play):
+    outages = [[{"camera": "hang"}, {"wait": s}, {"camera": "ok"}, place(1)] for s in (0.3, 3)]
+    story = play(*ADMIN, place(1, hold_s=0.4), *outages[0], *outages[1])
+    assert story.decisions == ["granted"] * 3
+
+
+def test_a_door_contact_is_right_within_a_second_whatever_edges_were_missed(play):
+    story = play({"door": "open"}, {"restart": "power_cut"}, {"door": "closed"}, SECOND)
+    assert story.of("door", "open")[-1] is False
+    assert story.of("door", "t")[-1] < 1.5
