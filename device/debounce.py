@@ -9,15 +9,16 @@ STEADY_POLLS = 3  # two spikes on either side of a stall must not pass for a pre
 class Debounced:
     """The level at start-up is no change, so a stuck exit button does not open at every boot."""
 
-    def __init__(self, button: Button | None) -> None:
+    def __init__(self, button: Button | None, resting: bool | None = None) -> None:
+        """With `resting`, any other level at start-up is a change after all."""
         self._button = button
-        self._level = button.is_pressed if button else False
+        self.level = bool(button and button.is_pressed) if resting is None else resting
         self._differs_since = 0.0
         self._polls = 0
 
     def poll(self, now: float) -> bool | None:
         """The new level when it has just settled, and otherwise None."""
-        if self._button is None or self._button.is_pressed == self._level:
+        if self._button is None or self._button.is_pressed == self.level:
             self._polls = 0
             return None
         if self._polls == 0:
@@ -25,5 +26,5 @@ class Debounced:
         self._polls += 1
         if self._polls < STEADY_POLLS or now - self._differs_since < STEADY_S:
             return None
-        self._level, self._polls = not self._level, 0
-        return self._level
+        self.level, self._polls = not self.level, 0
+        return self.level

@@ -6,6 +6,7 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
+from device.door.alarms import AlarmKind
 from device.faults import FaultKind
 from models.reasons import Reason
 
@@ -27,8 +28,10 @@ class Granted(Event, frozen=True, tag="granted"):
     finger: str
 
 
-class Denied(Event, frozen=True, tag="denied"):
+class Denied(Event, frozen=True, tag="denied", omit_defaults=True):
     reason: Reason
+    person: str = ""  # if they are known, and not allowed now
+    finger: str = ""
 
 
 class Retry(Event, frozen=True, tag="retry"):
@@ -41,6 +44,32 @@ class ExitPressed(Event, frozen=True, tag="exit"):
 
 class DoorMoved(Event, frozen=True, tag="door"):
     open: bool
+
+
+class Unlocked(Event, frozen=True, tag="unlocked"):
+    """By an admin's order."""
+
+
+class Holding(Event, frozen=True, tag="hold_open"):
+    on: bool
+    seconds: int
+
+
+class Lockdown(Event, frozen=True, tag="lockdown"):
+    on: bool
+
+
+class Delaying(Event, frozen=True, tag="delay"):
+    seconds: float
+
+
+class Alarm(Event, frozen=True, tag="alarm", omit_defaults=True):
+    kind: AlarmKind
+    person: str = ""  # who is under duress
+
+
+class AlarmCleared(Event, frozen=True, tag="alarm_cleared"):
+    kind: AlarmKind
 
 
 class Enrolling(Event, frozen=True, tag="enrolling"):

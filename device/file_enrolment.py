@@ -32,6 +32,7 @@ def enrol_finger(
     finger: str,
     placements: Sequence[tuple[Path, Frame]],
     admin: bool = False,
+    duress: bool = False,
 ) -> Applied:
     """All of the placements are stored, or none."""
     examined = [enrolled.recogniser.examine(frame) for _, frame in placements]
@@ -43,7 +44,7 @@ def enrol_finger(
             path, _ = placements[vetted.placement]
             raise Refused(f"{path}: {vetted.reason.advice} ({vetted.reason})")
         biometrics = enrolled.biometrics(vetted, [None] * len(vetted))
-        return writer(EnrolNamed(person, finger, admin, biometrics))
+        return writer(EnrolNamed(person, finger, admin, biometrics, duress))
 
     for _ in range(ATTEMPTS - 1):
         with suppress(Stale):

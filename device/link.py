@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from device.events import Event
+from device.events import Enrolling, Event
 from device.faults import FaultKind
 
 
@@ -11,6 +11,12 @@ from device.faults import FaultKind
 class Matched:
     finger_id: str
     seen_at: float  # when the frame was taken
+
+
+class AdminSeen(Enrolling, frozen=True, kw_only=True):
+    """An admin has allowed an enrolment. The door cancels it if they are not allowed in now."""
+
+    finger_id: str
 
 
 @dataclass(frozen=True)

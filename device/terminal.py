@@ -1,37 +1,28 @@
-"""The door's half of the terminal: inputs and the reader's reports in, relay and events out.
+"""The door's half of the terminal: inputs, reports and orders in, relay and events out.
 
 Nothing here waits on the camera, the matcher or the disk.
 """
 
 from collections.abc import Callable
 
-from device import events
+from device import events, orders
+from device.admission import Admission
+from device.announcer import Announcer
+from device.clerk import Clerk
 from device.debounce import Debounced
-from device.door import Door, DoorEvent
+from device.door.controller import DoorController
+from device.door.lock import Cause
+from device.door.signals import standing_signal
+from device.errors import Refused
 from device.events import Event
 from device.faults import FaultKind
-from device.link import Loading, Looking, Matched, ReaderLink, Report, Seeing
+from device.link import AdminSeen, Loading, Looking, Matched, ReaderLink, Report, Seeing
+from device.reader_watch import ReaderWatch
 from device.settings.door import DoorSettings
-from device.store.roster import Roster
 from device.wiring import Wiring
 from drivers.protocols import Signal
-from models.reasons import Reason
 
 TICK_S = 0.01
-MAX_DECISION_AGE_S = 1.0  # by then whoever placed the finger may have left
-READER_SILENCE_S = 2.0
-READER_START_S = 15.0  # a Pi takes several seconds to import OpenCV and open the camera
-
-_SIGNALS: dict[type[Event], Signal] = {
-    events.Ready: Signal.READY,
-    events.Granted: Signal.GRANTED,
-    events.Denied: Signal.DENIED,
-    events.Retry: Signal.TRY_AGAIN,
-    events.Enrolling: Signal.ENROLLING,
-    events.EnrolRefused: Signal.TRY_AGAIN,
-    events.FingerEnrolled: Signal.ENROLLED,
-    events.Fault: Signal.FAULT,
-}
 
 
 class Terminal:
@@ -40,101 +31,122 @@ class Terminal:
         settings: DoorSettings,
         wiring: Wiring,
         reader: ReaderLink,
-        roster: Roster,
+        clerk: Clerk,
         publish: Callable[[Event], None],
         now: float,
     ) -> None:
-        self._door = Door(settings.unlock_s)
-        self._wiring = wiring
+        self._feedback = wiring.feedback
         self._reader = reader
-        self._roster = roster
-        self._publish = publish
+        self._clerk = clerk
+        self._announcer = Announcer(publish, clerk, wiring.feedback)
+        self._emit = self._announcer.emit
+        self._door = DoorController(settings, wiring, self._emit, now)
+        self._admission = Admission(settings, self._door, clerk, self._announcer, now)
+        self._watch = ReaderWatch(reader, now)
         self._admin_button = Debounced(wiring.admin_button)
-        self._exit_button = Debounced(wiring.exit_button)
-        self._door_contact = Debounced(wiring.door_contact)
-        self._reader_due = now + READER_START_S
-        self._reader_ready = False
         self._faults: frozenset[FaultKind] = frozenset()
+        self._ready = self._enrolling = False
 
     def tick(self, now: float) -> None:
         """Call every `TICK_S`."""
-        self._drive(DoorEvent.TICK, now)
-        self._poll_inputs(now)
+        self._door.poll(now)
+        self._admission.follow_lockdown()
+        # A press that waited for a reader would start an enrolment that nobody is watching.
+        if self._admin_button.poll(now) and self._ready:
+            self._reader.press_admin()
         for report in self._reader.reports():
             self._hear(report, now)
-        if now > self._reader_due:
-            self._restart_reader(now)
-        self._wiring.feedback.tick(now)
+        self._watch.tick(now)
+        self._admission.tick(now)
+        self._door.drive(now)
+        self._show_health(now)
+        self._feedback.tick(now)
 
-    def stop(self, now: float) -> None:
+    def obey(self, order: orders.Order, by: str, now: float) -> orders.Status:
+        self._admission.follow_lockdown()
+        if isinstance(order, orders.Unlock | orders.HoldOpen) and self._door.lock.lockdown:
+            raise Refused("the door is locked down; end that first, with `door lockdown off`")
+        match order:
+            case orders.Unlock():
+                self._emit(events.Unlocked(), by=by)
+                self._door.let_pass(Cause.GRANT, now)
+            case orders.HoldOpen(seconds):
+                self._clerk.record("hold_ordered", by=by, detail=f"{seconds:g} s")
+                self._door.lock.release(Cause.HOLD, now + seconds)
+            case orders.Relock():
+                self._clerk.record("lock_ordered", by=by)
+                self._admission.relock(now)
+            case orders.Clear():
+                self._clerk.record("cleared", by=by)
+                self._admission.delay.clear(now)
+                self._door.duress = False
+        self._door.drive(now)
+        return self._status(now)
+
+    def stop(self) -> None:
         """Lock the door. Safe to call twice."""
-        self._drive(DoorEvent.STOP, now)
-
-    def _poll_inputs(self, now: float) -> None:
-        if self._exit_button.poll(now):
-            self._emit(events.ExitPressed())
-            self._drive(DoorEvent.EXIT, now)
-        # A press that waited for a reader would start an enrolment that nobody is watching.
-        if self._admin_button.poll(now) and self._reader_ready:
-            self._reader.press_admin()
-        if (shut := self._door_contact.poll(now)) is not None:
-            self._emit(events.DoorMoved(open=not shut))
+        self._door.stop()
 
     def _hear(self, report: Report, now: float) -> None:
         match report:
-            case Matched():
-                self._admit(report, now)
+            case Matched(finger_id, seen_at):
+                self._admission.admit(finger_id, seen_at, now)
+            case AdminSeen(finger_id=finger_id):
+                if self._admission.check(finger_id, now):
+                    self._emit(events.Enrolling("finger"))
+                else:
+                    self._reader.press_admin()  # which cancels the enrolment
             case Looking():
-                self._wiring.feedback.show(Signal.WAIT)
+                self._feedback.show(Signal.WAIT)
             case Loading():
-                self._reader_due = now + READER_START_S
+                self._watch.loading(now)
             case Seeing(faults):
-                self._reader_due = now + READER_SILENCE_S
-                self._set_faults(faults)
-                if not self._reader_ready and FaultKind.STORE not in faults:
-                    self._reader_ready = True
-                    self._emit(events.Ready(len(self._roster.fingers)))
+                self._watch.seeing(faults, now)
+            case events.Denied() | events.Retry() | events.EnrolRefused():
+                self._admission.refuse(report, now)
             case Event():
                 self._emit(report)
+        if isinstance(report, events.FingerEnrolled | events.Enrolling | events.EnrolRefused):
+            refused_one = isinstance(report, events.EnrolRefused) and not report.ended
+            self._enrolling = refused_one or isinstance(report, events.Enrolling)
 
-    def _admit(self, match: Matched, now: float) -> None:
-        # The roster has the last word: the reader may not have heard of a removal yet.
-        holder = self._roster.holder(match.finger_id)
-        if holder is None:
-            self._emit(events.Denied(Reason.UNKNOWN_FINGER))
-        elif now - match.seen_at > MAX_DECISION_AGE_S:
-            self._emit(events.Retry(Reason.TOO_LATE))
-        else:
-            self._emit(events.Granted(holder.person.name, holder.finger.name))
-            self._drive(DoorEvent.GRANT, now)
+    def _show_health(self, now: float) -> None:
+        faults = self._watch.faults | self._clerk.faults
+        if faults != self._faults:
+            earlier, self._faults = self._faults, faults
+            for kind in sorted(earlier - faults):
+                self._emit(events.FaultCleared(kind))
+            for kind in sorted(faults - earlier):
+                self._emit(events.Fault(kind))
+        if self._watch.ready and not self._ready:
+            self._emit(events.Ready(len(self._clerk.roster.fingers)))
+        self._ready = self._watch.ready
+        self._enrolling &= self._ready
+        blocked = self._door.lock.lockdown or self._admission.delay.left_s(now) > 0
+        self._announcer.stand(
+            standing_signal(
+                self._door.alarms,
+                faults,
+                enrolling=self._enrolling,
+                blocked=blocked,
+                ready=self._ready,
+            )
+        )
 
-    def _drive(self, event: DoorEvent, now: float) -> None:
-        relay = self._wiring.relay
-        released = self._door.handle(event, now)
-        if released != relay.is_on:
-            relay.switch(released)
-            if released == relay.is_on:
-                self._emit(events.RelayChanged(released))
-
-    def _restart_reader(self, now: float) -> None:
-        if FaultKind.STORE not in self._faults:  # which explains the silence
-            self._set_faults(self._faults | {FaultKind.CAMERA})
-        self._reader_due = now + READER_START_S
-        self._reader_ready = False
-        self._reader.restart()
-
-    def _set_faults(self, faults: frozenset[FaultKind]) -> None:
-        earlier, self._faults = self._faults, faults
-        for kind in sorted(earlier - faults):
-            self._emit(events.FaultCleared(kind))
-        for kind in sorted(faults - earlier):
-            self._emit(events.Fault(kind))
-
-    def _emit(self, event: Event) -> None:
-        self._publish(event)
-        if isinstance(event, events.EnrolRefused) and event.ended:
-            self._wiring.feedback.show(Signal.DENIED)
-        elif isinstance(event, events.FaultCleared) and not self._faults:
-            self._wiring.feedback.show(Signal.READY)
-        elif signal := _SIGNALS.get(type(event)):
-            self._wiring.feedback.show(signal)
+    def _status(self, now: float) -> orders.Status:
+        roster = self._clerk.roster
+        return orders.Status(
+            ready=self._ready,
+            unlocked_by=self._door.lock.cause(now),
+            door_open=self._door.is_open,
+            lockdown=self._door.lock.lockdown,
+            hold_s=round(self._door.hold_s(now), 1),
+            delay_s=round(self._admission.delay.left_s(now), 1),
+            enrolling=self._enrolling,
+            alarms=sorted(self._door.alarms),
+            faults=sorted(self._faults),
+            clock_trusted=self._clerk.moment().trusted,
+            people=len(roster.people),
+            fingers=len(roster.fingers),
+            backed_up_at=roster.site.backed_up_at,
+        )

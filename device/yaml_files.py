@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Collection
+from difflib import get_close_matches
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
 import yaml
+from msgspec import inspect
 
+from device.words import NO_WORDS, YES_WORDS
 from models.errors import BadInput
 
 MAX_BYTES = 2**20
@@ -15,17 +18,19 @@ MAX_DEPTH = 6  # deeper than any real file; also ends an alias that refers to it
 MAX_VALUES = 200_000  # aliases can make a small file enormous
 
 Shape = TypeVar("Shape")
+Kind = TypeVar("Kind", bound=inspect.Type)
 
+_NOTHING = ("", "~", "null")
+_SWITCHED_OFF = ("off", "none", "never", "no", "false")
 _PLAIN_WORDS = {
-    "Object contains unknown field": "unknown key",
     "Object missing required field": "missing key",
-    "Invalid enum value": "unknown value",
     "Expected": "expected",
     " | null`": "`",
     "`object`": "`key: value` (with an ordinary space after the colon)",
     "`array`": "a list",
     "`float`": "a number, such as 2.5",
     "`int`": "a whole number",
+    "`bool`": "yes or no",
     "`str`": "text",
     "found character '\\t' that cannot start any token": "a tab; indent with spaces",
 }
@@ -38,7 +43,7 @@ class Strict(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 def read_yaml(path: Path, shape: type[Shape], verbatim: Collection[str] = ()) -> Shape:
     """Letter case is ignored, except in the values of the keys named in `verbatim`.
 
-    Scalars stay text until `shape` gives their type, so YAML never reads pin 017 as octal.
+    Scalars stay text until `shape` gives their type, so 017 is never octal, nor 22:00 a number.
     """
     try:
         with path.open("rb") as file:
@@ -48,7 +53,7 @@ def read_yaml(path: Path, shape: type[Shape], verbatim: Collection[str] = ()) ->
         if not content:
             raise ValueError("the file is empty")
         root = yaml.compose(content, yaml.BaseLoader)
-        tree = _Converter(verbatim).plain(root) if root else {}
+        tree = _Converter(verbatim).plain(root, inspect.type_info(shape)) if root else {}
         return msgspec.convert(tree, shape, strict=False)
     except OSError as error:
         raise BadInput(f"{path}: {error.strerror}") from None
@@ -63,40 +68,86 @@ def read_yaml(path: Path, shape: type[Shape], verbatim: Collection[str] = ()) ->
 
 def check_range(name: str, value: float, low: float, high: float) -> None:
     if not low <= value <= high:
-        raise ValueError(f"{name} is {value:g}; set it between {low:g} and {high:g}")
+        raise ValueError(f"{name} is {value:.10g}; set it between {low:.10g} and {high:.10g}")
 
 
 class _Converter:
     def __init__(self, verbatim: Collection[str]) -> None:
-        self._verbatim = verbatim
+        self._verbatim = set(verbatim)
         self._values = 0
 
-    def plain(self, node: yaml.Node, key: str = "", depth: int = 0) -> object:
+    def plain(self, node: yaml.Node, kind: inspect.Type, place: tuple[str, ...] = ()) -> object:
         self._values += 1
-        if depth > MAX_DEPTH or self._values > MAX_VALUES:
+        if len(place) > MAX_DEPTH or self._values > MAX_VALUES:
             raise ValueError(f"line {node.start_mark.line + 1}: too deeply nested or too long")
         if isinstance(node, yaml.SequenceNode):
-            return [self.plain(item, key, depth + 1) for item in node.value]
+            listed = _among(kind, inspect.CollectionType)
+            item = listed.item_type if listed else inspect.AnyType()
+            return [self.plain(one, item, (*place, f"[{n}]")) for n, one in enumerate(node.value)]
         if isinstance(node, yaml.MappingNode):
-            return self._mapping(node, depth)
-        if node.value.lower() in ("", "~", "null"):
-            return None
-        return node.value if key in self._verbatim else node.value.lower()
+            return self._mapping(node, _among(kind, inspect.StructType), place)
+        return self._scalar(node, kind, place)
 
-    def _mapping(self, node: yaml.MappingNode, depth: int) -> dict[str, object]:
+    def _mapping(
+        self, node: yaml.MappingNode, struct: inspect.StructType | None, place: tuple[str, ...]
+    ) -> dict[str, object]:
+        fields = {field.name: field.type for field in struct.fields} if struct else {}
         entries: dict[str, object] = {}
+        seen = set()
         for key_node, value in node.value:
-            key = str(self.plain(key_node, depth=depth + 1))
-            if key in entries:
-                raise ValueError(f"line {key_node.start_mark.line + 1}: {key} is given twice")
-            entries[key] = self.plain(value, key, depth + 1)
-        # A key with nothing after it, such as a section that is all comments, keeps its default.
-        return {key: value for key, value in entries.items() if value is not None}
+            key = str(self.plain(key_node, inspect.AnyType(), (*place, "?")))
+            if key in seen:
+                raise ValueError(
+                    f"line {key_node.start_mark.line + 1}: {key} is given twice; keep one"
+                )
+            if struct and key not in fields:
+                raise _unknown(
+                    "key", f"`{key}`", get_close_matches(key, fields, 1) or fields, key_node, place
+                )
+            seen.add(key)
+            # A key with nothing after it, as in a section of comments, keeps its default.
+            if not (isinstance(value, yaml.ScalarNode) and value.value.lower() in _NOTHING):
+                entries[key] = self.plain(value, fields.get(key, inspect.AnyType()), (*place, key))
+        return entries
+
+    def _scalar(self, node: yaml.Node, kind: inspect.Type, place: tuple[str, ...]) -> object:
+        word: str = node.value.lower()
+        if _among(kind, inspect.BoolType) and word in YES_WORDS | NO_WORDS:
+            return word in YES_WORDS
+        if _among(kind, inspect.IntType) or _among(kind, inspect.FloatType):
+            if word in _SWITCHED_OFF and _among(kind, inspect.NoneType):
+                return None
+            return re.sub(r"^\+?0*(?=\d)", "", re.sub(r"^\.", "0.", word))
+        if (choice := _among(kind, inspect.LiteralType)) and not _among(kind, inspect.StrType):
+            if word not in (choices := [str(value) for value in choice.values]):
+                raise _unknown("value", repr(word), choices, node, place)
+            return choice.values[choices.index(word)]
+        return word if self._verbatim.isdisjoint(place[-1:]) else node.value
+
+
+def _among(kind: inspect.Type, wanted: type[Kind]) -> Kind | None:
+    kinds = kind.types if isinstance(kind, inspect.UnionType) else (kind,)
+    return next((one for one in kinds if isinstance(one, wanted)), None)
+
+
+def _unknown(
+    what: str, given: str, choices: Collection[str], node: yaml.Node, place: tuple[str, ...]
+) -> ValueError:
+    where = [
+        f"line {node.start_mark.line + 1}",
+        _place_in_words(".".join(place).replace(".[", "[")),
+    ]
+    remedy = f"use {'one of ' * (len(choices) > 1)}{', '.join(choices)}"
+    return ValueError(": ".join([*filter(None, where), f"unknown {what} {given}; {remedy}"]))
 
 
 def _in_plain_words(message: str) -> str:
     problem, _, place = message.partition(" - at `$.")
     for jargon, words in _PLAIN_WORDS.items():
         problem = problem.replace(jargon, words)
-    place = re.sub(r"steps\[(\d+)]\.?", lambda step: f"step {int(step[1]) + 1} ", place.rstrip("`"))
-    return f"{place.strip()}: {problem}" if place and not problem.startswith(place) else problem
+    place = _place_in_words(place.rstrip("`"))
+    return f"{place}: {problem}" if place and not problem.startswith(place) else problem
+
+
+def _place_in_words(place: str) -> str:
+    return re.sub(r"steps\[(\d+)]\.?", lambda step: f"step {int(step[1]) + 1} ", place).strip()

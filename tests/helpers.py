@@ -7,8 +7,11 @@ from pathlib import Path
 
 import cv2
 import yaml
+from click.testing import CliRunner
 
-from device.store.changes import Biometrics
+from device.cli.main import veingate as program
+from device.control import submit
+from device.store.changes import Biometrics, EnrolNamed
 from device.store.records import Placement
 from models.generated.placement import generated_frame
 
@@ -18,10 +21,16 @@ PRESS = {"press": "admin"}
 
 
 def veingate(*arguments, stdin=""):
-    command = [*PROGRAM, *map(str, arguments)]
+    words = [*PROGRAM, *map(str, arguments)]
     return subprocess.run(
-        command, cwd=REPOSITORY, input=stdin, capture_output=True, text=True, timeout=120
+        words, cwd=REPOSITORY, input=stdin, capture_output=True, text=True, timeout=120
     )
+
+
+def command(state, *arguments, stdin=None):
+    """As `veingate` does, without the cost of a new process."""
+    words = [*map(str, ("--state", state.path, *arguments))]
+    return CliRunner().invoke(program, words, input=stdin, catch_exceptions=False)
 
 
 def json_lines(text):
@@ -53,6 +62,10 @@ def first_admin(finger):
 def biometrics(marker=b"marker", checked_at_revision=10**9):
     """Stands in for a finger where only the store is under test."""
     return Biometrics([Placement(marker * 20, 7, None)], "model", marker * 9, checked_at_revision)
+
+
+def add_finger(state, person, finger="index", admin=False):
+    submit(state, EnrolNamed(person, finger, admin, biometrics()))
 
 
 def files_in(folder):

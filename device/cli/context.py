@@ -1,14 +1,17 @@
 """What every command shares: the global options, and how to speak to the person running it."""
 
+import codecs
 import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import click
+import msgspec
 
 from device.settings import Settings
 from device.store.state import StateFolder
@@ -21,6 +24,7 @@ SHORT_JOB = 20  # items; too few for a progress bar to be seen
 class Options:
     settings: Settings
     state_path: Path | None
+    config_path: Path | None = None
 
     @property
     def state(self) -> StateFolder:
@@ -28,6 +32,9 @@ class Options:
             return StateFolder(self.state_path)
         home = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state")
         return StateFolder(home / "veingate")
+
+    def in_words(self, wall: float) -> str:
+        return f"{datetime.fromtimestamp(wall, self.settings.clock.zone):%Y-%m-%d %H:%M %Z}"
 
     @contextmanager
     def simulation_state(self) -> Iterator[StateFolder]:
@@ -38,10 +45,30 @@ class Options:
             yield state
 
 
+def printable(text: str) -> str:
+    """One line that cannot steer a terminal, whatever a file's name holds."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
 def complain(problem: object) -> None:
-    """One line, whatever a file's name holds."""
-    text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(problem))
-    click.echo(f"veingate: {text}", err=True)
+    click.echo(f"veingate: {printable(str(problem))}", err=True)
+
+
+def print_json(value: object) -> None:
+    click.echo(msgspec.json.format(msgspec.json.encode(value), indent=0))
+
+
+def print_table(rows: Iterable[Iterable[object]]) -> None:
+    table = [list(map(str, row)) for row in rows]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    click.echo("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in table))
+
+
+def write_csv(lines: Iterable[str]) -> None:
+    """Without the mark at its start, Excel does not take a file for UTF-8."""
+    sys.stdout.buffer.writelines(codecs.iterencode(lines, "utf-8-sig"))
 
 
 def progress_bar(items: Sequence[Item], label: str) -> Iterable[Item]:

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 @click.argument("images", nargs=-1, type=Path)
 @click.option("--finger", metavar="NAME", help="What to call it, such as left_index.")
 @click.option("--admin", is_flag=True, help="Let this person allow enrolment by button.")
+@click.option("--duress", is_flag=True, help="It opens as usual, and raises a silent alarm.")
 @click.option("--folder", type=Path, metavar="DIR", help="Enrol every DIR/<person>/<finger>/*.")
 @click.pass_obj
 def enrol(
@@ -35,16 +36,17 @@ def enrol(
     images: tuple[Path, ...],
     finger: str | None,
     admin: bool,
+    duress: bool,
     folder: Path | None,
 ) -> None:
     """Enrol a finger from image files, or a folder of fingers.
 
     Three placements of a finger, lifted between them, work best.
     """
-    if folder and person is None and finger is None and not admin:
+    if folder and person is None and finger is None and not admin and not duress:
         _enrol_folder(options, folder)
     elif not folder and person is not None and finger is not None and images:
-        _enrol_one(options, clean_name(person), clean_name(finger), images, admin)
+        _enrol_one(options, clean_name(person), clean_name(finger), images, admin, duress)
     else:
         raise click.UsageError("give PERSON --finger NAME IMAGE..., or --folder DIR alone")
 
@@ -85,7 +87,7 @@ def identify(options: Options, images: tuple[str, ...], as_json: bool) -> None:
 
 
 def _enrol_one(
-    options: Options, person: str, finger: str, images: tuple[Path, ...], admin: bool
+    options: Options, person: str, finger: str, images: tuple[Path, ...], admin: bool, duress: bool
 ) -> None:
     from device.control import submit
     from device.file_enrolment import enrol_finger, read_placements
@@ -93,7 +95,7 @@ def _enrol_one(
     placements = read_placements(images)
     writer = partial(submit, options.state)
     with _enrolled(options, writer) as enrolled:
-        _announce(enrol_finger(enrolled, writer, person, finger, placements, admin))
+        _announce(enrol_finger(enrolled, writer, person, finger, placements, admin, duress))
 
 
 def _enrol_folder(options: Options, root: Path) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from device.cli import fingers, measure, people, terminal
+from device.cli import backup, door, fingers, groups, log, measure, people, terminal
 from device.cli.context import Options, complain
 from device.errors import Failure
 from device.settings import load_settings
@@ -35,10 +35,10 @@ class _Program(click.Group):
 @click.pass_context
 def veingate(context: click.Context, config: Path | None, state: Path | None) -> None:
     """A finger-vein door terminal. Start with `veingate demo`."""
-    context.obj = Options(load_settings(config), state)
+    context.obj = Options(load_settings(config), state, config)
 
 
-for module in (terminal, fingers, people, measure):
+for module in (terminal, door, fingers, people, groups, log, backup, measure):
     for command in module.COMMANDS:
         veingate.add_command(command)
 

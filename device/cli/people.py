@@ -1,67 +1,77 @@
 """The commands that manage people. They need no image library."""
 
-import json
-from collections import defaultdict
-from contextlib import closing
+from collections.abc import Callable
+from datetime import date, datetime
+from typing import Any
 
 import click
 
-from device.cli.context import Options
+from device.cli import lists
+from device.cli.context import Options, print_json, print_table
 from device.control import submit
 from device.errors import Refused
-from device.store.changes import Arm, Promote, Remove
-from device.store.names import clean_name
-from device.store.roster import Roster
+from device.lists.dates import parse_date
+from device.lists.listing import Listed, list_people
+from device.store.changes import AddPerson, Arm, Details, EditPerson, MarkDuress, Remove
+from device.store.names import NO_GROUP, clean_name
+from device.words import group_names
+
+force_option = click.option("--force", is_flag=True, help="Even if they are the last admin.")
 
 
-@click.group()
+@click.group(commands=[lists.import_people, lists.sync, lists.export])
 def people() -> None:
-    """List, promote and remove people."""
+    """List, add, change and remove people."""
 
 
 @people.command("list")
 @click.option("--json", "as_json", is_flag=True, help="An array of objects.")
 @click.pass_obj
-def list_people(options: Options, as_json: bool) -> None:
-    """Everyone who is enrolled, with their fingers."""
-    roster = Roster()
-    with closing(options.state.open()) as db:
-        roster.refresh(db)
-    fingers = defaultdict(list)
-    for finger in roster.fingers.values():
-        fingers[finger.person_id].append(finger.name)
-    everyone = [
-        (person, sorted(fingers[person_id]))
-        for person_id, person in sorted(roster.people.items(), key=lambda p: p[1].name.casefold())
-    ]
+def show(options: Options, as_json: bool) -> None:
+    """Everyone, with their fingers and their access."""
+    everyone = list_people(options.state.roster())
     if as_json:
-        rows = [{"name": p.name, "fingers": names, "admin": p.admin} for p, names in everyone]
-        click.echo(json.dumps(rows))
+        print_json(everyone)
     elif everyone:
-        width = max(len(person.name) for person, _ in everyone)
-        click.echo(
-            "\n".join(
-                f"{p.name:{width}}  {'admin' if p.admin else '':5}  {', '.join(names) or '-'}"
-                for p, names in everyone
-            )
-        )
+        print_table([["name", "fingers", "groups", "notes"], *map(_row, everyone)])
     else:
         click.echo("Nobody is enrolled.", err=True)
 
 
+def _detail_options(command: Callable[..., None]) -> Callable[..., None]:
+    for add in (
+        click.pass_obj,
+        click.option(
+            "--consent", metavar="DAY", help="When they agreed to their veins being kept."
+        ),
+        click.option("--outside-id", metavar="ID", help="In a membership system; '' for none."),
+        click.option("--ends", metavar="DAY", help="Their last day of access, or `none`."),
+        click.option(
+            "--starts", metavar="DAY", help="Their first day of access, `today` or `none`."
+        ),
+        click.option("--groups", metavar="A,B", help="All their groups, or `none` for no access."),
+        click.option("--admin/--no-admin", default=None, help="Allows enrolment by button."),
+        click.argument("person"),
+    ):
+        command = add(command)
+    return command
+
+
 @people.command()
-@click.argument("person")
-@click.option("--finger", metavar="NAME", help="Remove only this finger.")
-@click.option("--yes", is_flag=True, help="Do not ask.")
-@click.pass_obj
-def remove(options: Options, person: str, finger: str | None, yes: bool) -> None:
-    """Erase a person and their fingers. This cannot be undone."""
-    what = "all their fingers" if finger is None else f"their finger {clean_name(finger)}"
-    question = f"Erase {clean_name(person)}: {what}?"
-    if not yes and not click.confirm(question, err=True):
-        raise Refused("nothing was removed")
-    removed = submit(options.state, Remove(person, finger))
-    click.echo(f"Removed {', '.join(filter(None, (removed.person, removed.finger)))}.")
+@_detail_options
+def add(options: Options, /, person: str, **given: Any) -> None:
+    """Add someone who has no finger yet."""
+    change = AddPerson(clean_name(person), _details(options, given))
+    click.echo(submit(options.state, change).report[0])
+
+
+@people.command("set")
+@click.option("--rename", "name", metavar="NAME")
+@force_option
+@_detail_options
+def set_details(options: Options, /, person: str, force: bool, **given: Any) -> None:
+    """Change someone's details. What is not given stays."""
+    _edit(options, person, _details(options, given), force)
 
 
 @people.command()
@@ -69,7 +79,52 @@ def remove(options: Options, person: str, finger: str | None, yes: bool) -> None
 @click.pass_obj
 def promote(options: Options, person: str) -> None:
     """Make a person an admin, who can allow enrolment by button."""
-    click.echo(f"{submit(options.state, Promote(clean_name(person))).person} is an admin.")
+    applied = submit(options.state, EditPerson(clean_name(person), Details(admin=True)))
+    click.echo(f"{applied.person} is an admin.")
+
+
+@people.command()
+@click.argument("person")
+@force_option
+@click.pass_obj
+def suspend(options: Options, person: str, force: bool) -> None:
+    """Keep someone out, and keep their fingers."""
+    _edit(options, person, Details(suspended=True), force)
+
+
+@people.command()
+@click.argument("person")
+@click.pass_obj
+def resume(options: Options, person: str) -> None:
+    """End a suspension."""
+    _edit(options, person, Details(suspended=False))
+
+
+@people.command()
+@click.argument("person")
+@click.option("--finger", metavar="NAME", required=True)
+@click.option("--off", is_flag=True, help="Make it an ordinary finger again.")
+@click.pass_obj
+def duress(options: Options, person: str, finger: str, off: bool) -> None:
+    """Make a finger open as usual and raise a silent alarm."""
+    marked = submit(options.state, MarkDuress(clean_name(person), clean_name(finger), not off))
+    click.echo(f"{marked.person}, {marked.finger}: {'an ordinary' if off else 'a duress'} finger.")
+
+
+@people.command()
+@click.argument("person")
+@click.option("--finger", metavar="NAME", help="Remove only this finger.")
+@click.option("--yes", is_flag=True, help="Do not ask.")
+@force_option
+@click.pass_obj
+def remove(options: Options, person: str, finger: str | None, yes: bool, force: bool) -> None:
+    """Erase a person and their fingers. This cannot be undone."""
+    what = "all their fingers" if finger is None else f"their finger {clean_name(finger)}"
+    question = f"Erase {clean_name(person)}: {what}?"
+    if not yes and not click.confirm(question, err=True):
+        raise Refused("nothing was removed")
+    removed = submit(options.state, Remove(person, finger, force=force))
+    click.echo(f"Removed {', '.join(filter(None, (removed.person, removed.finger)))}.")
 
 
 @click.command()
@@ -78,6 +133,46 @@ def arm(options: Options) -> None:
     """Let the button alone enrol an empty store's first admin."""
     submit(options.state, Arm())
     click.echo("Armed. Press the admin button, then place the admin's finger three times.")
+
+
+def _edit(options: Options, person: str, details: Details, force: bool = False) -> None:
+    click.echo(
+        submit(options.state, EditPerson(clean_name(person), details, force=force)).report[0]
+    )
+
+
+def _details(options: Options, given: dict[str, Any]) -> Details:
+    def day(text: str) -> date | None:
+        if text.lower() == "today":
+            return datetime.now(options.settings.clock.zone).date()
+        return None if text.lower() in ("", "none", "never") else parse_date(text)
+
+    readers: dict[str, Callable[[Any], Any]] = {
+        "name": clean_name,
+        "outside_id": lambda text: text and clean_name(text),
+        "groups": lambda text: [clean_name(name) for name in group_names(text)],
+        "admin": bool,
+        **dict.fromkeys(("starts", "ends", "consent"), day),
+    }
+    return Details(
+        **{key: readers[key](value) for key, value in given.items() if value is not None}
+    )
+
+
+def _row(person: Listed) -> list[str]:
+    fingers = [name + " (duress)" * (name in person.duress_fingers) for name in person.fingers]
+    notes = {
+        "admin": person.admin,
+        "suspended": person.suspended,
+        f"from {person.starts}": person.starts,
+        f"until {person.ends}": person.ends,
+    }
+    return [
+        person.name,
+        ", ".join(fingers) or "-",
+        ", ".join(person.groups) or NO_GROUP,
+        ", ".join(note for note, applies in notes.items() if applies),
+    ]
 
 
 COMMANDS = (people, arm)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from device.events import Enrolling, EnrolRefused
 from device.light import Light
+from device.link import AdminSeen
 from device.store.roster import Roster
 from models.decision import Verdict
 from models.reasons import Reason
@@ -74,4 +75,4 @@ class Enrolment:
         if holder is None or not holder.person.admin:
             return EnrolRefused(Reason.NOT_ADMIN, ended=True)
         self._needs_admin, self._admin_id = False, holder.finger.person_id
-        return Enrolling("finger")
+        return AdminSeen("finger", finger_id=holder.finger_id)

@@ -2,23 +2,30 @@
 
 import signal
 import sys
-from contextlib import ExitStack, closing
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 from types import FrameType
 
-from device.control import serving
+from device.clerk import Clerk, open_clerk
+from device.control_socket import serving
 from device.events import Event, event_line
 from device.link import NoReader, ReaderLink
+from device.orders import Order, Status
 from device.service.child import STOP_SIGNALS, ReaderJob
+from device.service.notify import Notifier
+from device.service.order_queue import OrderQueue
 from device.service.printer import Printer
 from device.service.supervisor import ReaderProcess
 from device.settings import Settings
-from device.store.roster import Roster
+from device.store.changes import Applied, Change
 from device.store.state import StateFolder
 from device.terminal import TICK_S, Terminal
-from device.terminal_store import keep_store
 from device.wiring import gpio_wiring, simulated_wiring
 from drivers.clock import SystemClock
 from drivers.simulated.scene import Scene
+
+CLERK_S = 0.1  # the longest that an event waits to be written
 
 
 def run_terminal(settings: Settings, state: StateFolder, scene: Scene, clock: SystemClock) -> None:
@@ -32,25 +39,52 @@ def run_terminal(settings: Settings, state: StateFolder, scene: Scene, clock: Sy
         signal.signal(number, note_stop)
 
     with ExitStack() as stack:
+        notifier = stack.enter_context(closing(Notifier()))
         # The store's lock comes first, so that a second terminal never touches the pins.
-        keeper = stack.enter_context(keep_store(state))
+        clerk = stack.enter_context(open_clerk(state, settings, clock))
         if settings.gpio.driver == "simulated":
             wiring = simulated_wiring(scene, clock)
         else:
             wiring = stack.enter_context(gpio_wiring(settings.gpio))
         printer = stack.enter_context(closing(Printer(sys.stdout.fileno())))
+        orders = OrderQueue()
         reader: ReaderLink = NoReader()
-        if keeper:
-            stack.enter_context(serving(state, keeper.apply))
+        if keeper := clerk.keeper:
+
+            def answer(request: Change | Order, by: str) -> Applied | Status:
+                if isinstance(request, Order):
+                    return orders.give(request, by)
+                return keeper.apply(request, by)
+
+            stack.enter_context(serving(state, answer))
+            stack.enter_context(_working(clerk))
             job = ReaderJob(settings, state, scene, clock)
             reader = stack.enter_context(closing(ReaderProcess(job)))
 
         def publish(event: Event) -> None:
             printer.print(event_line(event, clock.now(), clock.wall()))
 
-        roster = keeper.roster if keeper else Roster()
-        terminal = Terminal(settings.door, wiring, reader, roster, publish, clock.now())
-        stack.callback(lambda: terminal.stop(clock.now()))
+        terminal = Terminal(settings.door, wiring, reader, clerk, publish, clock.now())
+        stack.callback(terminal.stop)
         while not stops:
             terminal.tick(clock.now())
+            orders.serve(terminal.obey, clock.now())
+            notifier.feed(clock.now())
             clock.sleep(TICK_S)
+
+
+@contextmanager
+def _working(clerk: Clerk) -> Iterator[None]:
+    done = threading.Event()
+
+    def work() -> None:
+        while not done.wait(CLERK_S):
+            clerk.work()
+
+    thread = threading.Thread(target=work, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()

@@ -5,6 +5,7 @@ from pathlib import Path
 from device.settings.door import DoorSettings, EnrolmentSettings
 from device.settings.hardware import CameraSettings, GpioSettings, LedSettings
 from device.settings.matching import MatcherSettings
+from device.settings.records import BackupSettings, ClockSettings, LogSettings, PeopleSettings
 from device.yaml_files import Strict, read_yaml
 
 
@@ -15,7 +16,11 @@ class Settings(Strict, frozen=True):
     camera: CameraSettings = CameraSettings()
     leds: LedSettings = LedSettings()
     gpio: GpioSettings = GpioSettings()
+    clock: ClockSettings = ClockSettings()
+    people: PeopleSettings = PeopleSettings()
+    log: LogSettings = LogSettings()
+    backup: BackupSettings = BackupSettings()
 
 
 def load_settings(path: Path | None) -> Settings:
-    return read_yaml(path, Settings) if path else Settings()
+    return read_yaml(path, Settings, verbatim=("folder", "time_zone")) if path else Settings()

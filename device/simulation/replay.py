@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager, ExitStack, closing
 from dataclasses import dataclass
 from functools import partial
 
+from device.clerk import open_clerk
 from device.errors import StoreError
 from device.events import Event
 from device.link import NoReader, ReaderLink, Report
@@ -12,10 +13,8 @@ from device.reader.assembly import open_reader
 from device.reader.reader import Reader
 from device.settings import Settings
 from device.simulation.scenario import AFTER_OUTAGE_S, Scenario
-from device.store.roster import Roster
 from device.store.state import StateFolder
 from device.terminal import TICK_S, Terminal
-from device.terminal_store import keep_store
 from device.wiring import simulated_wiring
 from drivers.simulated.parts import SimulatedClock
 
@@ -75,20 +74,21 @@ def _one_life(
         early_s = max(-clock.now(), 0.0)  # start-up is reported as time 0
         events.append(Timed(event, clock.now() + early_s, clock.wall() + early_s))
 
-    with keep_store(state) as keeper, ExitStack() as stack:
+    with open_clerk(state, settings, clock) as clerk, ExitStack() as stack:
         reader: ReaderLink = NoReader()
-        if keeper:
+        if keeper := clerk.keeper:
             start = partial(open_reader, settings, state, keeper.apply, scenario.scene, clock)
             reader = stack.enter_context(closing(InlineReader(start)))
         wiring = simulated_wiring(scenario.scene, clock)
-        roster = keeper.roster if keeper else Roster()
-        terminal = Terminal(settings.door, wiring, reader, roster, publish, clock.now())
-        while clock.now() < until or (linger and wiring.relay.is_on):
+        terminal = Terminal(settings.door, wiring, reader, clerk, publish, clock.now())
+        last_relock = until + settings.door.unlock_s + 1  # a fire or a hold would outlast the story
+        while clock.now() < until or (linger and wiring.relay.is_on and clock.now() < last_relock):
             terminal.tick(clock.now())
+            clerk.work()
             yield from events
             events.clear()
             clock.sleep(TICK_S)
-        terminal.stop(clock.now())
+        terminal.stop()
         yield from events
     if linger and not keeper:
         raise StoreError("the scenario ran without a store")

@@ -1,8 +1,12 @@
 """Every way in which the store can change. They also travel over the control socket."""
 
-from msgspec import Struct
+from datetime import date
 
+from msgspec import UNSET, Struct, UnsetType
+
+from device.access.schedule import Schedule
 from device.store.records import Placement
+from device.store.withdrawals import Withdrawals
 
 
 class Biometrics(Struct, frozen=True):
@@ -12,8 +16,25 @@ class Biometrics(Struct, frozen=True):
     checked_at_revision: int  # the store as it was when this finger was found to be new
 
 
+class Details(Struct, frozen=True):
+    """What to set for a person. What is unset stays as it is."""
+
+    name: str | UnsetType = UNSET
+    outside_id: str | UnsetType = UNSET
+    admin: bool | UnsetType = UNSET
+    groups: list[str] | UnsetType = UNSET  # names
+    starts: date | UnsetType | None = UNSET
+    ends: date | UnsetType | None = UNSET
+    suspended: bool | UnsetType = UNSET
+    consent: date | UnsetType | None = UNSET
+
+
 class _Change(Struct, frozen=True, tag=True):
     pass
+
+
+class _Guarded(_Change, frozen=True, kw_only=True):
+    force: bool = False  # even if it takes away the last admin, or suspends very many
 
 
 class EnrolNamed(_Change, frozen=True):
@@ -21,20 +42,12 @@ class EnrolNamed(_Change, frozen=True):
     finger: str
     admin: bool
     biometrics: Biometrics
+    duress: bool = False
 
 
 class EnrolByButton(_Change, frozen=True):
     admin_id: str | None  # who allowed it; nobody does for the first admin
     biometrics: Biometrics
-
-
-class Remove(_Change, frozen=True):
-    person: str
-    finger: str | None = None  # or the whole person
-
-
-class Promote(_Change, frozen=True):
-    person: str
 
 
 class Arm(_Change, frozen=True):
@@ -46,7 +59,102 @@ class CacheTemplates(_Change, frozen=True):
     templates: dict[str, bytes]  # by finger
 
 
-Change = EnrolNamed | EnrolByButton | Remove | Promote | Arm | CacheTemplates
+class AddPerson(_Change, frozen=True):
+    person: str
+    details: Details = Details()
+
+
+class EditPerson(_Guarded, frozen=True):
+    person: str
+    details: Details
+
+
+class MarkDuress(_Change, frozen=True):
+    person: str
+    finger: str
+    duress: bool
+
+
+class Remove(_Guarded, frozen=True):
+    person: str
+    finger: str | None = None  # or the whole person
+
+
+class ImportPeople(_Guarded, frozen=True):
+    rows: dict[int, Details]  # by line number; each has a name
+    sync: bool = False  # suspend whoever is not listed
+    spared_groups: tuple[str, ...] = ()  # unless they are in one of these
+    dry_run: bool = False
+
+
+class SetGroup(_Change, frozen=True):
+    group: str
+    name: str | UnsetType = UNSET
+    hours: Schedule | UnsetType = UNSET
+    holds_open: Schedule | UnsetType = UNSET
+
+
+class RemoveGroup(_Change, frozen=True):
+    group: str
+
+
+class SetHolidays(_Change, frozen=True):
+    days: dict[date, str | None]  # what each is called, or None to make it an ordinary day
+
+
+class SetLockdown(_Change, frozen=True):
+    on: bool
+
+
+class NoteTime(_Change, frozen=True):
+    latest_time: float
+
+
+class ResetClock(_Change, frozen=True):
+    """Forget a latest time that came from a wrong clock."""
+
+
+class NoteBackup(_Change, frozen=True):
+    pass
+
+
+class AcknowledgeRollback(_Change, frozen=True):
+    pass
+
+
+class ExpireFingers(_Change, frozen=True):
+    ended_before: float  # erase the fingers of everyone whose access ended before this time
+
+
+class Withdraw(_Change, frozen=True):
+    """Take away again what the store has lost, or could not write, the taking of."""
+
+    withdrawals: Withdrawals
+    past_revision: int = 0  # the highest that this store is known to have reached
+    cause: str = ""  # the log's event for it
+
+
+Change = (
+    EnrolNamed
+    | EnrolByButton
+    | Arm
+    | CacheTemplates
+    | AddPerson
+    | EditPerson
+    | MarkDuress
+    | Remove
+    | ImportPeople
+    | SetGroup
+    | RemoveGroup
+    | SetHolidays
+    | SetLockdown
+    | NoteTime
+    | ResetClock
+    | NoteBackup
+    | AcknowledgeRollback
+    | ExpireFingers
+    | Withdraw
+)
 
 
 class Applied(Struct, frozen=True, tag=True):
@@ -54,3 +162,4 @@ class Applied(Struct, frozen=True, tag=True):
 
     person: str = ""
     finger: str = ""
+    report: tuple[str, ...] = ()  # a line for each person, where it concerned many

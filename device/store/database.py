@@ -1,53 +1,27 @@
-"""The SQLite file: its schema, its transactions and everything that reads it."""
+"""The store's SQLite file, and everything that reads it."""
 
-import sqlite3
 import uuid
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 from cryptography.exceptions import InvalidTag
 from msgspec import msgpack
 
 from device.errors import StoreError
-from device.store.records import Finger, Person, Placement
+from device.sqlite_file import SqliteFile
+from device.store.records import Finger, Person, Placement, Rule
+from device.store.schema import APPLICATION_ID, FORMAT_VERSION, format_of, migrate
 from device.store.sealing import Sealer
 
-FORMAT_VERSION = 1
-APPLICATION_ID = int.from_bytes(b"vein")
-
-# A row of people or fingers whose `sealed` is NULL is a tombstone.
-_SCHEMA = f"""
-PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = {FORMAT_VERSION};
-BEGIN;
-CREATE TABLE store (
-    id TEXT NOT NULL, key_check BLOB NOT NULL, revision INTEGER NOT NULL DEFAULT 0,
-    armed INTEGER NOT NULL, last_number INTEGER NOT NULL DEFAULT 0
-);
-CREATE TABLE people (
-    id TEXT PRIMARY KEY, revision INTEGER NOT NULL, name_key BLOB UNIQUE, sealed BLOB
-);
-CREATE TABLE fingers (
-    id TEXT PRIMARY KEY, revision INTEGER NOT NULL, person_id TEXT NOT NULL REFERENCES people,
-    sealed BLOB
-);
-CREATE TABLE placements (
-    id TEXT PRIMARY KEY, finger_id TEXT NOT NULL REFERENCES fingers, sealed BLOB NOT NULL
-);
-CREATE TABLE templates (
-    finger_id TEXT NOT NULL REFERENCES fingers, model TEXT NOT NULL, sealed BLOB NOT NULL,
-    PRIMARY KEY (finger_id, model)
-);
-CREATE INDEX people_by_revision ON people (revision);
-CREATE INDEX fingers_by_revision ON fingers (revision);
-CREATE INDEX fingers_by_person ON fingers (person_id);
-CREATE INDEX placements_by_finger ON placements (finger_id);
-"""
-
 Record = TypeVar("Record")
+_DECODERS: dict[str, msgpack.Decoder[Any]] = {
+    "people": msgpack.Decoder(Person),
+    "fingers": msgpack.Decoder(Finger),
+    "rules": msgpack.Decoder(Rule),
+}
 
 
 @dataclass(frozen=True)
@@ -58,48 +32,43 @@ class Update:
     armed: bool
     people: dict[str, Person | None]
     fingers: dict[str, Finger | None]
+    rules: dict[str, Rule | None]
 
 
 def create_database(path: Path, sealer: Sealer, armed: bool) -> None:
-    with closing(sqlite3.connect(path)) as connection:
-        connection.executescript(_SCHEMA)
-        connection.execute(
+    with closing(SqliteFile(path)) as file, file.writing():
+        file.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+        migrate(file)
+        file.execute(
             "INSERT INTO store (id, key_check, armed) VALUES (?, ?, ?)",
-            (str(uuid.uuid4()), sealer.lookup(""), armed),
+            str(uuid.uuid4()),
+            sealer.lookup(""),
+            armed,
         )
-        connection.commit()
 
 
-class Database:
-    """One connection, for one thread at a time."""
+class Database(SqliteFile):
+    """An older format is read as it is, so that it opens on a read-only disk too."""
 
     def __init__(self, path: Path, sealer: Sealer) -> None:
-        self.path = path
         self.sealer = sealer
-        with self._errors_explained():
-            self._connection = sqlite3.connect(
-                f"{path.absolute().as_uri()}?mode=rw",
-                uri=True,
-                isolation_level=None,
-                check_same_thread=False,
-            )
-            try:
-                self._check()
-            except BaseException:
-                self.close()
-                raise
+        super().__init__(path)
 
-    def close(self) -> None:
-        self._connection.close()
+    @property
+    def id(self) -> str:
+        with self.errors_explained():
+            return str(self.execute("SELECT id FROM store")[0][0])
 
-    def execute(self, sql: str, *values: object) -> list[Any]:
-        return self._connection.execute(sql, values).fetchall()
+    @property
+    def revision(self) -> int:
+        with self.errors_explained():
+            return int(self.execute("SELECT revision FROM store")[0][0])
 
-    @contextmanager
-    def transaction(self, kind: Literal["DEFERRED", "IMMEDIATE"] = "DEFERRED") -> Iterator[None]:
-        with self._errors_explained(), self._connection:
-            self.execute(f"BEGIN {kind}")
-            yield
+    @property
+    def log_length(self) -> int:
+        """How many entries the log had reached at the latest change."""
+        with self.errors_explained():
+            return self.execute("SELECT log_length FROM store")[0][0] if format_of(self) > 1 else 0
 
     def seal(self, record: object, row_id: str) -> bytes:
         return self.sealer.seal(msgpack.encode(record), row_id)
@@ -107,14 +76,24 @@ class Database:
     def unseal(self, sealed: bytes, row_id: str, kind: type[Record]) -> Record:
         return msgpack.decode(self.sealer.unseal(sealed, row_id), type=kind)
 
+    def select(self, table: str, where: str, *values: object) -> dict[str, Any]:
+        """People, fingers or rules by id, with None for a tombstone."""
+        decode = _DECODERS[table].decode
+        rows = self.execute(f"SELECT id, sealed FROM {table} WHERE {where}", *values)
+        return {row: decode(self.sealer.unseal(data, row)) if data else None for row, data in rows}
+
     def changes_since(self, revision: int) -> Update:
-        with self.transaction():
+        with self.reading():
             [(latest, armed)] = self.execute("SELECT revision, armed FROM store")
-            people = self._changed("people", Person, revision)
-            return Update(latest, bool(armed), people, self._changed("fingers", Finger, revision))
+            if latest == revision:
+                return Update(latest, bool(armed), {}, {}, {})
+            newer = "revision > ?", revision
+            people, fingers = self.select("people", *newer), self.select("fingers", *newer)
+            rules = self.select("rules", *newer) if format_of(self) > 1 else {}
+            return Update(latest, bool(armed), people, fingers, rules)
 
     def placements(self, finger_id: str) -> list[Placement]:
-        with self._errors_explained():
+        with self.errors_explained():
             rows = self.execute(
                 "SELECT id, sealed FROM placements WHERE finger_id = ? ORDER BY rowid", finger_id
             )
@@ -122,7 +101,7 @@ class Database:
 
     def template(self, finger_id: str, model: str) -> bytes | None:
         """None if it has to be rebuilt. It is only a cache, so damage to it is no error."""
-        with self._errors_explained():
+        with self.errors_explained():
             rows = self.execute(
                 "SELECT sealed FROM templates WHERE finger_id = ? AND model = ?", finger_id, model
             )
@@ -131,28 +110,25 @@ class Database:
         except InvalidTag:
             return None
 
-    def _changed(self, table: str, kind: type[Record], since: int) -> dict[str, Record | None]:
-        rows = self.execute(f"SELECT id, sealed FROM {table} WHERE revision > ?", since)
-        return {row: self.unseal(sealed, row, kind) if sealed else None for row, sealed in rows}
+    @contextmanager
+    def errors_explained(self) -> Iterator[None]:
+        try:
+            with super().errors_explained():
+                yield
+        except InvalidTag as error:
+            raise StoreError(f"{self.path} has a damaged record; restore a backup") from error
 
     def _check(self) -> None:
         if self.execute("PRAGMA application_id") != [(APPLICATION_ID,)]:
-            raise StoreError(f"{self.path} is empty or is not a store; put back a copy of it")
-        [(version,)] = self.execute("PRAGMA user_version")
-        if version != FORMAT_VERSION:
+            raise StoreError(f"{self.path} is empty or is not a store; restore a backup")
+        if (version := format_of(self)) > FORMAT_VERSION:
             raise StoreError(f"{self.path} has format {version}; upgrade veingate to open it")
         if self.execute("SELECT key_check FROM store") != [(self.sealer.lookup(""),)]:
             raise StoreError(f"the key beside {self.path} is not its own; put back the right one")
-        # EXTRA also syncs the journal's deletion, without which a power cut can undo a commit.
-        self.execute("PRAGMA synchronous = EXTRA")
-        self.execute("PRAGMA secure_delete = ON")
-        self.execute("PRAGMA foreign_keys = ON")
 
-    @contextmanager
-    def _errors_explained(self) -> Iterator[None]:
-        try:
-            yield
-        except sqlite3.Error as error:
-            raise StoreError(f"{self.path}: {error}") from error
-        except InvalidTag as error:
-            raise StoreError(f"{self.path} has a damaged record; put back a copy of it") from error
+
+def tombstones(file: SqliteFile) -> set[str]:
+    """The people and fingers that a store has removed. Needs no key."""
+    with file.reading():
+        tables = (f"SELECT id FROM {table} WHERE sealed IS NULL" for table in ("people", "fingers"))
+        return {row for (row,) in file.execute(" UNION ".join(tables))}

@@ -5,6 +5,8 @@ import unicodedata
 from models.errors import BadInput
 
 MAX_LENGTH = 100
+GROUP_SEPARATORS = ",;|"  # between the names in a list of groups
+NO_GROUP = "none"
 _DIRECTION_OVERRIDES = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
 
 
@@ -12,8 +14,17 @@ def clean_name(text: str) -> str:
     name = " ".join(unicodedata.normalize("NFC", text).split())
     if not 0 < len(name) <= MAX_LENGTH:
         raise BadInput(f"a name needs 1 to {MAX_LENGTH} characters; this one has {len(name)}")
-    if any(map(_steers_terminal, text)):
+    if not text.isprintable() and any(map(_steers_terminal, text)):
         raise BadInput(f"the name {name!r} holds a control character; leave it out")
+    return name
+
+
+def clean_group_name(text: str) -> str:
+    name = clean_name(text)
+    if set(name) & set(GROUP_SEPARATORS) or name.casefold() == NO_GROUP:
+        raise BadInput(
+            f"a group cannot be named {NO_GROUP}, or have any of {GROUP_SEPARATORS} in its name"
+        )
     return name
 
 

@@ -1,19 +1,39 @@
 """What the store holds. These are its format: a field may be added, with a default, not renamed."""
 
+from datetime import date
+
 from msgspec import Struct
 
+from device.access.schedule import ALWAYS, Schedule
 from device.light import Light
 
+DEFAULT_GROUP_ID = "default"
+SITE_ID = "site"
 
-class Person(Struct, frozen=True):
+
+class Person(Struct, frozen=True, omit_defaults=True):
+    """Times are Unix times, by a clock that may have been wrong."""
+
     name: str
     admin: bool
+    groups: tuple[str, ...] = (DEFAULT_GROUP_ID,)  # ids; someone in no group never gets in
+    starts: date | None = None  # the first day of access
+    ends: date | None = None  # and the last
+    suspended_at: float | None = None  # by an admin
+    absent_at: float | None = None  # from the membership list, whose next sync may undo it
+    outside_id: str = ""
+    consent: date | None = None  # when they agreed to their veins being kept
+
+    @property
+    def suspended(self) -> bool:
+        return self.suspended_at is not None or self.absent_at is not None
 
 
-class Finger(Struct, frozen=True):
+class Finger(Struct, frozen=True, omit_defaults=True):
     person_id: str
     name: str
     enrolled_at: float  # Unix time, by a clock that may have been wrong
+    duress: bool = False
 
 
 class Placement(Struct, frozen=True):
@@ -22,3 +42,23 @@ class Placement(Struct, frozen=True):
     png: bytes  # whole rows of the frame, untouched
     top: int  # the frame's row at which they start
     light: Light | None  # unknown for a frame from a file
+
+
+class Group(Struct, frozen=True, tag=True):
+    name: str
+    hours: Schedule = ()
+    holds_open: Schedule = ()  # a member's arrival in one of these unlocks until it ends
+
+
+class Site(Struct, frozen=True, tag=True):
+    """What belongs to the door as a whole."""
+
+    holidays: dict[date, str] = {}  # with what each is called
+    lockdown: bool = False
+    latest_time: float = 0.0  # kept to the day
+    backed_up_at: float | None = None
+    rolled_back: bool = False  # until an admin has seen it
+
+
+Rule = Group | Site
+BUILT_IN_RULES: dict[str, Rule] = {DEFAULT_GROUP_ID: Group("default", ALWAYS), SITE_ID: Site()}

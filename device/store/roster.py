@@ -1,46 +1,84 @@
 """Who is enrolled, held in memory so that opening the door never waits for the disk."""
 
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import TypeVar
 
 from device.store.database import Database
-from device.store.records import Finger, Person
+from device.store.records import BUILT_IN_RULES, Finger, Group, Person, Rule, Site
+
+Record = TypeVar("Record")
 
 
 @dataclass(frozen=True)
 class Holder:
     person: Person
     finger: Finger
+    finger_id: str
 
 
 class Roster:
-    """One thread refreshes it; any thread may call `holder`."""
+    """One thread refreshes it and walks through it; any thread may look things up."""
 
     def __init__(self) -> None:
         self.revision = 0
         self.armed = False
         self.people: dict[str, Person] = {}
         self.fingers: dict[str, Finger] = {}
+        self.groups: dict[str, Group] = {}
+        self.site = Site()
+        # What the disk has not taken yet, and holds all the same.
+        self.unsaved_removals: frozenset[str] = frozenset()
+        self.unsaved_lockdown: bool | None = None
+        self._take_rules(BUILT_IN_RULES)
+
+    @property
+    def lockdown(self) -> bool:
+        unsaved = self.unsaved_lockdown
+        return self.site.lockdown if unsaved is None else unsaved
 
     def refresh(self, db: Database) -> list[str]:
         """Catch up with the store, and return the ids of the fingers that changed."""
         update = db.changes_since(self.revision)
-        for person_id, person in update.people.items():
-            if person:
-                self.people[person_id] = person
-            else:
-                self.people.pop(person_id, None)
-        for finger_id, finger in update.fingers.items():
-            if finger:
-                self.fingers[finger_id] = finger
-            else:
-                self.fingers.pop(finger_id, None)
+        self._take_rules(update.rules)
+        _merge(self.people, update.people)
+        _merge(self.fingers, update.fingers)
         self.revision, self.armed = update.revision, update.armed
         return list(update.fingers)
 
     def holder(self, finger_id: str | None) -> Holder | None:
-        finger = self.fingers.get(finger_id) if finger_id else None
-        person = self.people.get(finger.person_id) if finger else None
-        return Holder(person, finger) if person and finger else None
+        if not finger_id or not (finger := self.fingers.get(finger_id)):
+            return None
+        person = self.person(finger.person_id)
+        if not person or finger_id in self.unsaved_removals:
+            return None
+        return Holder(person, finger, finger_id)
+
+    def person(self, person_id: str) -> Person | None:
+        return None if person_id in self.unsaved_removals else self.people.get(person_id)
+
+    def fingers_by_person(self) -> defaultdict[str, list[Finger]]:
+        fingers = defaultdict(list)
+        for finger in sorted(self.fingers.values(), key=lambda finger: finger.name):
+            fingers[finger.person_id].append(finger)
+        return fingers
 
     def has_admin_finger(self) -> bool:
         return any(self.people[finger.person_id].admin for finger in self.fingers.values())
+
+    def _take_rules(self, rules: Mapping[str, Rule | None]) -> None:
+        for rule_id, rule in rules.items():
+            match rule:
+                case Site():
+                    self.site = rule
+                case Group() | None:
+                    _merge(self.groups, {rule_id: rule})
+
+
+def _merge(records: dict[str, Record], changed: Mapping[str, Record | None]) -> None:
+    for record_id, record in changed.items():
+        if record is None:
+            records.pop(record_id, None)
+        else:
+            records[record_id] = record

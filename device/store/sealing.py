@@ -16,6 +16,7 @@ class Sealer:
     def __init__(self, key: bytes) -> None:
         self._cipher = AESGCM(hmac.digest(key, b"records", "sha256"))
         self._lookup_key = hmac.digest(key, b"lookup", "sha256")
+        self._log_key = hmac.digest(key, b"log", "sha256")
 
     def seal(self, plain: bytes, place: str) -> bytes:
         nonce = os.urandom(_NONCE_BYTES)
@@ -30,3 +31,6 @@ class Sealer:
     def lookup(self, text: str) -> bytes:
         """Lets a name be indexed without being readable."""
         return hmac.digest(self._lookup_key, text.encode(), "sha256")
+
+    def sign(self, message: bytes) -> bytes:
+        return hmac.digest(self._log_key, message, "sha256")

@@ -94,9 +94,10 @@ def test_a_folder_goes_on_past_the_fingers_that_it_refuses(run, tmp_path):
     assert "refused b/copy" in done.stderr
     assert "refused b/torn" in done.stderr
     assert "refused loose/" in done.stderr
-    assert json.loads(run("people", "list", "--json").stdout) == [
-        {"name": "a", "fingers": ["index", "ring"], "admin": False},
-        {"name": "c", "fingers": ["index"], "admin": False},
+    listed = json.loads(run("people", "list", "--json").stdout)
+    assert [(p["name"], p["fingers"]) for p in listed] == [
+        ("a", ["index", "ring"]),
+        ("c", ["index"]),
     ]
 
 
@@ -113,7 +114,7 @@ def test_one_finger_can_be_removed_and_its_owner_promoted(run, ann):
     assert run("people", "remove", "Ann", "--finger", "INDEX", "--yes").returncode == 0
     assert run("people", "promote", "Ann").returncode == 0
     listed = json.loads(run("people", "list", "--json").stdout)
-    assert listed == [{"name": "Ann", "fingers": [], "admin": True}]
+    assert [(p["name"], p["fingers"], p["admin"]) for p in listed] == [("Ann", [], True)]
 
 
 def test_evaluate_prints_rates_and_saves_scores(tmp_path):

@@ -13,12 +13,15 @@ from pathlib import Path
 
 import pytest
 
+from device.service.notify import FEED_S
 from device.store.state import StateFolder
 from tests.helpers import (
     PROGRAM,
     REPOSITORY,
+    command,
     files_in,
     first_admin,
+    json_lines,
     place,
     save_finger,
     save_scenario,
@@ -30,8 +33,8 @@ PATIENCE_S = 40  # only ever reached by a failing test
 
 class Running:
     def __init__(self, state, *arguments):
-        command = [*PROGRAM, "--state", state.path, "run", *arguments]
-        self.process = subprocess.Popen(command, cwd=REPOSITORY, stdout=subprocess.PIPE)
+        words = [*PROGRAM, "--state", state.path, "run", *arguments]
+        self.process = subprocess.Popen(words, cwd=REPOSITORY, stdout=subprocess.PIPE)
         self.events = queue.Queue()
         threading.Thread(target=self._listen, daemon=True).start()
 
@@ -98,7 +101,7 @@ def test_the_button_enrols_across_the_two_processes_and_a_stop_locks(start, stat
     terminal.process.terminate()
     terminal.expect("relay", on=False)
     assert terminal.process.wait(PATIENCE_S) == 0
-    assert sorted(path.name for path in state.path.iterdir()) == ["store.db", "store.key"]
+    assert sorted(path.name for path in state.path.iterdir()) == ["log.db", "store.db", "store.key"]
 
 
 @pytest.mark.parametrize("mishap", [signal.SIGSTOP, signal.SIGKILL])
@@ -143,3 +146,35 @@ def test_with_a_damaged_store_only_the_exit_opens(start, state):
     terminal.expect("fault", kind="store")
     terminal.expect("relay", on=True)
     assert files_in(state.path) == before
+
+
+def test_orders_reach_the_running_door_and_are_logged(start, state):
+    terminal = start(state)
+    terminal.expect("ready")
+    assert command(state, "door", "hold", 5).exit_code == 0
+    terminal.expect("relay", on=True)
+    assert json.loads(command(state, "status", "--json").stdout)["unlocked_by"] == "hold"
+    assert command(state, "door", "lockdown").exit_code == 0
+    terminal.expect("relay", on=False)
+    assert "locked down" in command(state, "door", "unlock").stderr
+    terminal.process.terminate()
+    terminal.process.wait(PATIENCE_S)
+    logged = json_lines(command(state, "log", "--json").stdout)
+    by_hand = [entry["event"] for entry in logged if entry["by"].startswith("shell:")]
+    assert sorted(by_hand) == ["hold_ordered", "lockdown"]
+
+
+def test_the_watchdog_is_fed_only_while_the_loop_turns(start, state, monkeypatch):
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+        systemd.bind(f"\0veingate-test-{os.getpid()}")
+        systemd.settimeout(PATIENCE_S)
+        monkeypatch.setenv("NOTIFY_SOCKET", f"@veingate-test-{os.getpid()}")
+        terminal = start(state)
+        assert [systemd.recv(99), systemd.recv(99)] == [b"READY=1", b"WATCHDOG=1"]
+        terminal.process.send_signal(signal.SIGSTOP)
+        systemd.settimeout(3 * FEED_S)
+        with pytest.raises(TimeoutError):
+            [systemd.recv(99) for _ in range(20)]
+        terminal.process.send_signal(signal.SIGCONT)
+        systemd.settimeout(PATIENCE_S)
+        assert systemd.recv(99) == b"WATCHDOG=1"

@@ -1,6 +1,7 @@
 import pytest
 
-from device.settings import DoorSettings, Settings, load_settings
+from device.settings import Settings, load_settings
+from device.settings.door import DoorSettings
 from models.errors import BadInput
 from tests.helpers import REPOSITORY
 
@@ -28,13 +29,30 @@ def test_files_as_people_save_them_mean_the_same(tmp_path, content):
     assert load(tmp_path, content) == Settings(door=DoorSettings(unlock_s=3))
 
 
+def test_words_and_numbers_that_yaml_would_misread_mean_what_they_say(tmp_path):
+    settings = load(
+        tmp_path,
+        "door: {unlock_s: 007, tries: 010, held_open_s: off, free_handle: Yes,\n"
+        "  relock_on_close: OFF}\n"
+        "clock: {time_zone: america/new york}\nbackup: {folder: /media/USB}\n",
+    )
+    assert settings.door == DoorSettings(7, False, None, True, 10)
+    assert str(settings.clock.zone) == "America/New_York"
+    assert settings.backup.folder == "/media/USB"
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [
         ("door: {unlock_s: 0}", "door.unlock_s is 0; set it between 1 and 60"),
         ("door: {unlock_s: nan}", "door.unlock_s"),
         ("door: {unlock_s: soon}", "door.unlock_s"),
-        ("door: {unlock: 5}", "door: unknown key `unlock`"),
+        ("door: {unlock: 5}", "line 1: door: unknown key `unlock`; use unlock_s"),
+        ("door: {unlock_s: 22:00}", "door.unlock_s: expected a number"),
+        ("door: {unlock_s: off}", "door.unlock_s: expected a number"),
+        ("door: {free_handle: perhaps}", "door.free_handle: expected yes or no"),
+        ("clock: {time_zone: EST}", "clock.time_zone is EST; name a place"),
+        ("backup: {folder: off}", "backup.folder is off; give its whole path"),
         ("door: {unlock_s: 5}\ndoor: {unlock_s: 50}", "line 2: door is given twice"),
         ("door:\n\tunlock_s: 5", "line 2"),
         ("matcher: {name: magic}", "matcher.name: unknown value 'magic'"),

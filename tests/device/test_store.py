@@ -8,8 +8,15 @@ import pytest
 
 from device.control import submit
 from device.errors import Refused, Stale, StoreError
-from device.store.changes import Arm, CacheTemplates, EnrolByButton, EnrolNamed, Promote, Remove
-from device.store.roster import Roster
+from device.store.changes import (
+    Arm,
+    CacheTemplates,
+    Details,
+    EditPerson,
+    EnrolByButton,
+    EnrolNamed,
+    Remove,
+)
 from device.store.state import StateFolder
 from device.store.writing import write
 from models.errors import BadInput
@@ -20,15 +27,8 @@ def enrol(state, person="Annabel", finger="left index", **options):
     return submit(state, EnrolNamed(person, finger, False, biometrics(**options)))
 
 
-def roster_of(state):
-    roster = Roster()
-    with closing(state.open()) as db:
-        roster.refresh(db)
-    return roster
-
-
 def names(state):
-    return sorted(person.name for person in roster_of(state).people.values())
+    return sorted(person.name for person in state.roster().people.values())
 
 
 def sql(state, statement):
@@ -56,7 +56,7 @@ def test_removal_leaves_a_tombstone_and_none_of_the_bytes(state):
     enrol(state)
     tables = ("people", "fingers", "placements", "templates")
     sealed = [sql(state, f"SELECT sealed FROM {table}")[0][0] for table in tables]
-    roster = roster_of(state)
+    roster = state.roster()
     [finger_id] = roster.fingers
     submit(state, Remove("annabel"))
     with closing(state.open()) as db:
@@ -69,7 +69,7 @@ def test_removal_leaves_a_tombstone_and_none_of_the_bytes(state):
 
 def test_a_template_rebuilt_during_a_removal_is_not_kept(state):
     enrol(state)
-    [finger_id] = roster_of(state).fingers
+    [finger_id] = state.roster().fingers
     submit(state, Remove("Annabel"))
     submit(state, CacheTemplates("newer", {finger_id: b"late"}))
     assert sql(state, "SELECT * FROM templates") == []
@@ -80,7 +80,7 @@ def test_a_name_in_another_case_or_spacing_is_the_same_person(state):
     assert enrol(state, " ZOE\u0308  smith ", "two").person == "Zoë Smith"
     with pytest.raises(Refused, match="already has a finger named ONE"):
         enrol(state, "zoë smith", "ONE")
-    assert len(roster_of(state).fingers) == 2
+    assert len(state.roster().fingers) == 2
 
 
 @pytest.mark.parametrize("name", ["x'); DROP TABLE people; --", "[red]{0}%s", "李 明"])
@@ -108,21 +108,21 @@ def test_arming_is_spent_by_the_first_finger_and_does_not_return(state):
         submit(state, EnrolByButton(None, biometrics()))
     submit(state, Arm())
     submit(state, EnrolByButton(None, biometrics()))
-    assert roster_of(state).has_admin_finger()
+    assert state.roster().has_admin_finger()
     with pytest.raises(Refused, match="only an empty store"):
         submit(state, Arm())
-    submit(state, Remove("Person 1"))
-    assert not roster_of(state).armed
+    submit(state, Remove("Person 1", force=True))
+    assert not state.roster().armed
 
 
 def test_numbers_are_not_reused_and_a_removed_admin_allows_nothing(state):
     enrol(state, "Person 1")
-    submit(state, Promote("Person 1"))
-    [admin_id] = roster_of(state).people
+    submit(state, EditPerson("Person 1", Details(admin=True)))
+    [admin_id] = state.roster().people
     assert submit(state, EnrolByButton(admin_id, biometrics())).person == "Person 2"
     submit(state, Remove("Person 2"))
     assert submit(state, EnrolByButton(admin_id, biometrics())).person == "Person 3"
-    submit(state, Remove("Person 1"))
+    submit(state, Remove("Person 1", force=True))
     with pytest.raises(Refused, match="has been removed"):
         submit(state, EnrolByButton(admin_id, biometrics()))
 
@@ -145,7 +145,7 @@ def test_a_damaged_store_is_named_and_never_replaced(state, message):
     DAMAGE[message](state)
     before = files_in(state.path)
     with pytest.raises(StoreError, match=message):
-        roster_of(state)
+        state.roster()
     assert files_in(state.path) == before
 
 
@@ -154,7 +154,7 @@ def test_a_record_moved_to_another_row_is_noticed(state):
     enrol(state, "Bo")
     sql(state, "UPDATE fingers SET sealed = (SELECT sealed FROM fingers LIMIT 1)")
     with pytest.raises(StoreError, match="damaged record"):
-        roster_of(state)
+        state.roster()
 
 
 def test_a_full_disk_refuses_the_change_and_keeps_the_rest(state):
@@ -162,20 +162,20 @@ def test_a_full_disk_refuses_the_change_and_keeps_the_rest(state):
     with closing(state.open()) as db:
         db.execute("PRAGMA max_page_count = 1")
         with pytest.raises(StoreError, match="full"):
-            write(db, EnrolNamed("Bo", "thumb", False, biometrics(b"x" * 9999)))
+            write(db, EnrolNamed("Bo", "thumb", False, biometrics(b"x" * 9999)), "test", 0)
     assert names(state) == ["Annabel"]
 
 
 @pytest.mark.parametrize("syncs_before_the_cut", range(4))
 def test_a_cut_while_the_store_is_created_heals(state, monkeypatch, syncs_before_the_cut):
-    survivals = iter(range(syncs_before_the_cut))
+    survivals = list(range(syncs_before_the_cut))
     with monkeypatch.context() as patch:
-        patch.setattr(os, "fsync", lambda descriptor: next(survivals))
-        with pytest.raises(StopIteration):
+        patch.setattr(os, "fsync", lambda descriptor: survivals.pop())
+        with pytest.raises(IndexError):
             state.create_if_new()
     enrol(state)
     assert names(state) == ["Annabel"]
-    assert sorted(files_in(state.path)) == ["store.db", "store.key"]
+    assert sorted(files_in(state.path)) == ["log.db", "store.db", "store.key"]
 
 
 def test_writers_that_start_together_all_get_in(tmp_path):

@@ -1,0 +1,1 @@
+"""Who may enter, and when. Reads no clock and no disk."""

@@ -1,0 +1,57 @@
+"""Whether a known person may enter now. Every grant passes through `objection`."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+
+from device.access.schedule import ALWAYS, open_until
+from device.store.records import Group, Person
+from device.store.roster import Roster
+from models.reasons import Reason
+
+
+@dataclass(frozen=True)
+class Moment:
+    local: datetime  # what the clock says, in the door's zone
+    trusted: bool
+    latest_day: date  # the latest that any clock has ever shown here
+
+
+def objection(person: Person, roster: Roster, moment: Moment) -> Reason | None:
+    if roster.lockdown:
+        return Reason.LOCKDOWN
+    if reason := standing(person, moment):
+        return reason
+    schedules = [group.hours for group in _groups_of(person, roster)]
+    if ALWAYS in schedules:
+        return None
+    if any(schedules) and not moment.trusted:
+        return Reason.CLOCK_UNKNOWN
+    if any(open_until(hours, moment.local, roster.site.holidays) for hours in schedules):
+        return None
+    return Reason.OUTSIDE_HOURS
+
+
+def standing(person: Person, moment: Moment) -> Reason | None:
+    """What keeps them out at every hour of this day."""
+    if person.suspended:
+        return Reason.SUSPENDED
+    # Even a trusted clock that steps back must not revive a pass.
+    if person.ends and moment.latest_day > person.ends:
+        return Reason.EXPIRED
+    today = moment.local.date() if moment.trusted else moment.latest_day
+    if person.starts and today < person.starts:
+        return Reason.NOT_STARTED
+    return None
+
+
+def holds_open_s(person: Person, roster: Roster, moment: Moment) -> float:
+    """For how long from now this person's arrival keeps the door unlocked."""
+    if not moment.trusted or standing(person, moment):
+        return 0.0
+    spans = [span for group in _groups_of(person, roster) for span in group.holds_open]
+    end = open_until(spans, moment.local, roster.site.holidays)
+    return end.timestamp() - moment.local.timestamp() if end else 0.0
+
+
+def _groups_of(person: Person, roster: Roster) -> list[Group]:
+    return [group for group_id in person.groups if (group := roster.groups.get(group_id))]

@@ -1,0 +1,1 @@
+"""Encrypted copies of a whole terminal, and the way back from one."""

@@ -1,0 +1,102 @@
+"""The commands that work the door, and `status`."""
+
+import click
+import msgspec
+
+from device import orders
+from device.cli.context import Options, print_json
+from device.control import give, submit
+from device.errors import Refused
+from device.store.changes import AcknowledgeRollback, ResetClock, SetLockdown
+
+
+@click.command()
+@click.option("--json", "as_json", is_flag=True, help="One JSON object.")
+@click.pass_obj
+def status(options: Options, as_json: bool) -> None:
+    """The lock, alarms and faults of the running terminal."""
+    now = give(options.state, orders.GetStatus())
+    if as_json:
+        print_json(msgspec.structs.asdict(now))
+        return
+    lines = {
+        "reader": "enrolling" if now.enrolling else "ready" if now.ready else "not ready",
+        "lock": f"released ({now.unlocked_by})" if now.unlocked_by else "locked",
+        "door": {True: "open", False: "shut", None: "no contact is wired"}[now.door_open],
+        "lockdown": "on" if now.lockdown else "off",
+        "hold": f"{now.hold_s / 60:.1f} minutes left" if now.hold_s else "none",
+        "delay": f"{now.delay_s:.0f} seconds left" if now.delay_s else "none",
+        "alarms": ", ".join(now.alarms) or "none",
+        "faults": ", ".join(now.faults) or "none",
+        "clock": "trusted" if now.clock_trusted else "not trusted, so schedules are refused",
+        "enrolled": f"{now.people} people, {now.fingers} fingers",
+        "backup": options.in_words(now.backed_up_at) if now.backed_up_at else "never",
+    }
+    click.echo("\n".join(f"{label:10}{value}" for label, value in lines.items()))
+
+
+@click.group()
+def door() -> None:
+    """Unlock, hold open, lock and lock down."""
+
+
+@door.command()
+@click.pass_obj
+def unlock(options: Options) -> None:
+    """Let one person in."""
+    give(options.state, orders.Unlock())
+    click.echo("Unlocked.")
+
+
+@door.command()
+@click.argument("minutes", type=float, default=60)
+@click.pass_obj
+def hold(options: Options, minutes: float) -> None:
+    """Keep it unlocked for MINUTES: 60 unless given, and at most a day."""
+    give(options.state, orders.HoldOpen(minutes * 60))
+    click.echo(f"Held open for {minutes:g} minutes.")
+
+
+@door.command()
+@click.pass_obj
+def lock(options: Options) -> None:
+    """End a hold, whether by hand or by schedule."""
+    cause = give(options.state, orders.Relock()).unlocked_by
+    click.echo(
+        f"No hold is left, but the way out keeps it released ({cause})." if cause else "Locked."
+    )
+
+
+@door.command()
+@click.argument("switch", type=click.Choice(["on", "off"], False), default="on")
+@click.pass_obj
+def lockdown(options: Options, switch: str) -> None:
+    """Let nobody in until it is switched off. The way out still works."""
+    submit(options.state, SetLockdown(switch == "on"))
+    click.echo(f"Lockdown is {switch}.")
+
+
+@door.command()
+@click.pass_obj
+def clear(options: Options) -> None:
+    """End the delay, a duress alarm and a rolled_back fault."""
+    rolled_back = options.state.roster().site.rolled_back
+    if rolled_back:
+        submit(options.state, AcknowledgeRollback())
+    try:
+        give(options.state, orders.Clear())
+    except Refused:
+        if not rolled_back:
+            raise
+    click.echo("Cleared.")
+
+
+@door.command("reset-clock")
+@click.pass_obj
+def reset_clock(options: Options) -> None:
+    """Judge end dates from today again, after the clock ran ahead."""
+    submit(options.state, ResetClock())
+    click.echo("The latest time seen is now this machine's time.")
+
+
+COMMANDS = (status, door)

@@ -1,0 +1,136 @@
+"""The commands that manage groups, their hours, and holidays."""
+
+from collections import Counter
+from datetime import date, timedelta
+
+import click
+from msgspec import UNSET
+
+from device.access.hours_text import format_hours, parse_hours
+from device.cli.context import Options, print_json, print_table
+from device.control import submit
+from device.lists.dates import parse_date
+from device.store.changes import RemoveGroup, SetGroup, SetHolidays
+from device.store.names import clean_name
+from models.errors import BadInput
+
+MAX_DAYS_AT_ONCE = 366
+
+
+@click.group()
+def groups() -> None:
+    """Who may enter at which hours."""
+
+
+@groups.command("list")
+@click.option("--json", "as_json", is_flag=True, help="An array of objects.")
+@click.pass_obj
+def list_groups(options: Options, as_json: bool) -> None:
+    """Every group, with its hours."""
+    roster = options.state.roster()
+    members = Counter(group_id for person in roster.people.values() for group_id in person.groups)
+    rows = [
+        {
+            "name": group.name,
+            "people": members[group_id],
+            "hours": format_hours(group.hours),
+            "holds_open": format_hours(group.holds_open),
+        }
+        for group_id, group in sorted(
+            roster.groups.items(), key=lambda pair: pair[1].name.casefold()
+        )
+    ]
+    if as_json:
+        print_json(rows)
+    else:
+        print_table(
+            [["group", "people", "may enter", "holds open"], *(row.values() for row in rows)]
+        )
+
+
+@groups.command("set")
+@click.argument("group")
+@click.option("--hours", metavar="HOURS", help="When its people may enter. A new group has none.")
+@click.option(
+    "--holds-open", metavar="HOURS", help="When the first of them to arrive unlocks for everyone."
+)
+@click.option("--rename", metavar="NAME")
+@click.pass_obj
+def set_group(
+    options: Options, group: str, hours: str | None, holds_open: str | None, rename: str | None
+) -> None:
+    """Make or change a group.
+
+    HOURS is `always`, `never`, or as in "mon-fri 08:00-18:00; sat 22:00-02:00; holidays 10-14".
+    """
+    change = SetGroup(
+        clean_name(group),
+        name=UNSET if rename is None else clean_name(rename),
+        hours=UNSET if hours is None else parse_hours(hours),
+        holds_open=UNSET if holds_open is None else parse_hours(holds_open),
+    )
+    click.echo(submit(options.state, change).report[0])
+
+
+@groups.command("remove")
+@click.argument("group")
+@click.pass_obj
+def remove_group(options: Options, group: str) -> None:
+    """Remove an empty group."""
+    click.echo(submit(options.state, RemoveGroup(clean_name(group))).report[0])
+
+
+@click.group()
+def holidays() -> None:
+    """Days on which only `holidays` hours and `always` apply."""
+
+
+@holidays.command("list")
+@click.option("--json", "as_json", is_flag=True, help="An array of objects.")
+@click.pass_obj
+def list_holidays(options: Options, as_json: bool) -> None:
+    """Every holiday."""
+    days = sorted(options.state.roster().site.holidays.items())
+    if as_json:
+        print_json([{"date": day, "name": name} for day, name in days])
+    elif days:
+        print_table(days)
+    else:
+        click.echo("There are no holidays.", err=True)
+
+
+@holidays.command("add")
+@click.argument("day")
+@click.option("--until", metavar="DAY", help="The last day of a run of them.")
+@click.option("--name", default="", help="What it is called.")
+@click.pass_obj
+def add_holiday(options: Options, day: str, until: str | None, name: str) -> None:
+    """Make DAY a holiday."""
+    days = _days(day, until)
+    submit(options.state, SetHolidays(dict.fromkeys(days, name and clean_name(name))))
+    click.echo(f"Added {_in_words(days)}.")
+
+
+@holidays.command("remove")
+@click.argument("day")
+@click.option("--until", metavar="DAY", help="The last day of a run of them.")
+@click.pass_obj
+def remove_holiday(options: Options, day: str, until: str | None) -> None:
+    """Make DAY an ordinary day again."""
+    days = _days(day, until)
+    submit(options.state, SetHolidays(dict.fromkeys(days)))
+    click.echo(f"Removed {_in_words(days)}.")
+
+
+def _days(first_text: str, last_text: str | None) -> list[date]:
+    first, last = parse_date(first_text), parse_date(last_text or first_text)
+    if not 0 <= (last - first).days < MAX_DAYS_AT_ONCE:
+        raise BadInput(f"--until must be {first} or within a year after it")
+    return [first + timedelta(days=n) for n in range((last - first).days + 1)]
+
+
+def _in_words(days: list[date]) -> str:
+    return f"{days[0]} to {days[-1]}" if len(days) > 1 else str(days[0])
+
+
+COMMANDS = (groups, holidays)

@@ -1,0 +1,118 @@
+"""The command `log`."""
+
+import sys
+import time
+from collections.abc import Iterator
+from datetime import date, datetime, timedelta, tzinfo
+from itertools import islice
+
+import click
+import msgspec
+
+from device.cli.context import Options, printable, write_csv
+from device.lists.dates import parse_date
+from device.log.entries import BY_TERMINAL
+from device.log.reading import Filter, Line, LogReader, log_csv, open_log
+from models.errors import BadInput
+
+FOLLOW_S = 0.25
+_DETAIL_KEYS = {  # as in the terminal's own events
+    **dict.fromkeys(("denied", "retry", "enrol_refused"), "reason"),
+    **dict.fromkeys(("alarm", "alarm_cleared", "fault", "fault_cleared"), "kind"),
+}
+
+
+@click.command()
+@click.option("--person", metavar="NAME", help="About them, or done by them.")
+@click.option(
+    "--event", "events", multiple=True, metavar="EVENT", help="Such as denied. May be repeated."
+)
+@click.option("--since", metavar="WHEN", help='A day, or a time as in "2027-03-01 14:00".')
+@click.option("--until", metavar="WHEN", help="A day is included whole.")
+@click.option("-n", "--last", type=click.IntRange(1), metavar="N", help="Only the newest N.")
+@click.option("-f", "--follow", is_flag=True, help="Go on printing until Ctrl-C.")
+@click.option("--json", "as_json", is_flag=True, help="One JSON object a line.")
+@click.option("--csv", "as_csv", is_flag=True, help="For a spreadsheet.")
+@click.option("--verify", is_flag=True, help="Check that nothing was altered or taken out.")
+@click.pass_obj
+def log(
+    options: Options,
+    person: str | None,
+    events: tuple[str, ...],
+    since: str | None,
+    until: str | None,
+    last: int | None,
+    follow: bool,
+    as_json: bool,
+    as_csv: bool,
+    verify: bool,
+) -> None:
+    """Decisions, alarms and changes, oldest first."""
+    if as_json + as_csv + verify > 1:
+        raise click.UsageError("give only one of --json, --csv and --verify")
+    zone = options.settings.clock.zone
+    wanted = Filter(
+        person, tuple(map(str.lower, events)), _time(since, zone, 0), _time(until, zone, 1)
+    )
+    with open_log(options.state, zone) as reader:
+        if verify:
+            head = reader.verify()
+            click.echo(f"{head.length - head.dropped:,} entries are intact.")
+            if head.last_mac:
+                click.echo(f"Entry {head.length} is signed {head.last_mac.hex()}.")
+            return
+        lines = _lines(reader, wanted, last, follow)
+        if as_csv:
+            write_csv(log_csv(lines))
+        else:
+            sys.stdout.writelines(map(_as_json if as_json else _in_words, lines))
+        sys.stdout.flush()
+
+
+def _lines(reader: LogReader, wanted: Filter, last: int | None, follow: bool) -> Iterator[Line]:
+    seen = 0
+    if last:
+        for oldest in islice(reader.lines(wanted, newest_first=True), last - 1, last):
+            seen = oldest.seq - 1
+    while True:
+        for line in reader.lines(wanted, after=seen):
+            seen = line.seq
+            yield line
+        if not follow:
+            return
+        sys.stdout.flush()
+        try:
+            time.sleep(FOLLOW_S)
+        except KeyboardInterrupt:
+            return
+
+
+def _time(text: str | None, zone: tzinfo, days_on: int) -> float | None:
+    if text is None:
+        return None
+    if ":" not in text:
+        day = min(parse_date(text), date.max - timedelta(days=2)) + timedelta(days=days_on)
+        return datetime(day.year, day.month, day.day, tzinfo=zone).timestamp()
+    try:
+        moment = datetime.fromisoformat(text.upper())
+    except ValueError:
+        raise BadInput(f'{text!r} is not a time; write it as in "2027-03-01 14:00"') from None
+    return moment.replace(tzinfo=moment.tzinfo or zone).timestamp()
+
+
+def _as_json(line: Line) -> str:
+    fields = msgspec.structs.asdict(line)
+    if key := _DETAIL_KEYS.get(line.event):
+        fields[key] = line.detail
+    return msgspec.json.encode(fields).decode() + "\n"
+
+
+def _in_words(line: Line) -> str:
+    about = ", ".join(filter(None, (line.person, line.finger)))
+    what = ": ".join(filter(None, (about, line.detail)))
+    by = "" if line.by == BY_TERMINAL else f"(by {line.by})"
+    text = f"{line.time.isoformat(' ')[:19]}  {line.event:15} {' '.join(filter(None, (what, by)))}"
+    return printable(text.rstrip()) + "\n"
+
+
+COMMANDS = (log,)

@@ -1,0 +1,45 @@
+"""What the person at the door is shown."""
+
+from collections.abc import Collection
+
+from device import events
+from device.door.alarms import AlarmKind
+from device.faults import FaultKind
+from drivers.protocols import Signal
+from models.reasons import Reason
+
+
+def answer_to(event: events.Event) -> Signal | None:
+    match event:
+        case events.Granted() | events.Unlocked():
+            return Signal.GRANTED
+        case events.Denied(reason, person) if person and reason is not Reason.LOCKDOWN:
+            return Signal.NOT_NOW
+        case events.Denied() | events.EnrolRefused(ended=True):
+            return Signal.DENIED
+        case events.Retry() | events.EnrolRefused():
+            return Signal.TRY_AGAIN
+        case events.Enrolling():
+            return Signal.ACCEPTED
+        case events.FingerEnrolled():
+            return Signal.ENROLLED
+    return None
+
+
+def standing_signal(
+    alarms: Collection[AlarmKind],
+    faults: Collection[FaultKind],
+    *,
+    enrolling: bool,
+    blocked: bool,
+    ready: bool,
+) -> Signal | None:
+    if any(kind is not AlarmKind.DURESS for kind in alarms):
+        return Signal.ALARM
+    if enrolling:
+        return Signal.ENROLLING
+    if blocked:
+        return Signal.BLOCKED
+    if faults:
+        return Signal.FAULT
+    return Signal.READY if ready else None

@@ -1,0 +1,1 @@
+"""Lists of people, as spreadsheets save and open them."""

@@ -1,0 +1,68 @@
+"""Everyone, as a table, a script or a spreadsheet wants them."""
+
+from collections.abc import Iterator
+from datetime import date
+
+from msgspec import Struct, structs
+
+from device.lists.spreadsheet import csv_lines
+from device.store.names import NO_GROUP
+from device.store.roster import Roster
+
+
+class Listed(Struct, frozen=True):
+    name: str
+    fingers: list[str]
+    admin: bool
+    groups: list[str]
+    starts: date | None
+    ends: date | None
+    suspended: bool
+    outside_id: str
+    consent: date | None
+    duress_fingers: list[str]
+
+
+EXPORTED = (
+    "name",
+    "outside_id",
+    "admin",
+    "groups",
+    "starts",
+    "ends",
+    "suspended",
+    "consent",
+    "fingers",
+)
+
+
+def list_people(roster: Roster) -> list[Listed]:
+    fingers = roster.fingers_by_person()
+    everyone = (
+        Listed(
+            name=person.name,
+            fingers=[finger.name for finger in fingers[person_id]],
+            admin=person.admin,
+            groups=sorted(roster.groups[group_id].name for group_id in person.groups),
+            starts=person.starts,
+            ends=person.ends,
+            suspended=person.suspended,
+            outside_id=person.outside_id,
+            consent=person.consent,
+            duress_fingers=[finger.name for finger in fingers[person_id] if finger.duress],
+        )
+        for person_id, person in roster.people.items()
+    )
+    return sorted(everyone, key=lambda person: person.name.casefold())
+
+
+def people_csv(roster: Roster) -> Iterator[str]:
+    def row(person: Listed) -> list[object]:
+        cells = structs.asdict(person)
+        cells |= {
+            "groups": ", ".join(person.groups) or NO_GROUP,
+            "fingers": ", ".join(person.fingers),
+        }
+        return [cells[column] for column in EXPORTED]
+
+    return csv_lines(EXPORTED, map(row, list_people(roster)))

@@ -1,0 +1,65 @@
+"""New fingers."""
+
+from msgspec import structs
+
+from device.errors import Refused
+from device.log.entries import BY_PERSON
+from device.store.changes import Applied, EnrolByButton, EnrolNamed, MarkDuress
+from device.store.ledger import Ledger, new_id
+from device.store.names import clean_name
+from device.store.records import Finger, Person
+
+BUTTON_FINGER_NAME = "finger 1"
+
+
+def enrol(ledger: Ledger, change: EnrolNamed) -> Applied:
+    newcomer = new_id(), Person(clean_name(change.person), admin=False)
+    person_id, person = ledger.find_person(change.person) or newcomer
+    finger = Finger(person_id, clean_name(change.finger), ledger.at, change.duress)
+    if ledger.find_finger(person_id, finger.name):
+        raise Refused(
+            f"{person.name} already has a finger named {finger.name}; "
+            "choose another name, or remove that finger first"
+        )
+    ledger.put_person(person_id, structs.replace(person, admin=person.admin or change.admin))
+    finger_id = ledger.add_finger(finger, change.biometrics)
+    ledger.db.execute("UPDATE store SET armed = 0")
+    roles = ["admin"] * change.admin + ["duress"] * change.duress
+    ledger.note("enrolled", person_id, finger_id, ", ".join(roles))
+    return Applied(person.name, finger.name)
+
+
+def enrol_by_button(ledger: Ledger, change: EnrolByButton) -> Applied:
+    """The permission is checked again here, because it may have ended since the press."""
+    [(armed, number)] = ledger.db.execute("SELECT armed, last_number + 1 FROM store")
+    if change.admin_id is None:
+        if not armed:
+            raise Refused("the store is not armed for a first admin")
+        ledger.by = "button"
+    else:
+        admin = ledger.person(change.admin_id)
+        if not admin or not admin.admin or admin.suspended:
+            raise Refused("the admin who allowed this enrolment has been removed or suspended")
+        ledger.by = BY_PERSON + change.admin_id
+    while ledger.find_person(f"Person {number}"):
+        number += 1
+    ledger.db.execute("UPDATE store SET last_number = ?", number)
+    first = change.admin_id is None
+    return enrol(
+        ledger, EnrolNamed(f"Person {number}", BUTTON_FINGER_NAME, first, change.biometrics)
+    )
+
+
+def arm(ledger: Ledger) -> None:
+    if ledger.db.execute("SELECT 1 FROM fingers WHERE sealed NOT NULL LIMIT 1"):
+        raise Refused("only an empty store can be armed; use `people promote`")
+    ledger.db.execute("UPDATE store SET armed = 1")
+    ledger.note("armed")
+
+
+def mark_duress(ledger: Ledger, change: MarkDuress) -> Applied:
+    person_id, person = ledger.existing_person(change.person)
+    finger_id, finger = ledger.existing_finger(person_id, person, change.finger)
+    ledger.put_finger(finger_id, structs.replace(finger, duress=change.duress))
+    ledger.note("finger_changed", person_id, finger_id, "duress" if change.duress else "no duress")
+    return Applied(person.name, finger.name)

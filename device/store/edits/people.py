@@ -1,0 +1,103 @@
+"""A person's details."""
+
+from datetime import date
+
+from msgspec import UNSET, structs
+
+from device.errors import Refused
+from device.store.changes import AddPerson, Applied, Details, EditPerson
+from device.store.ledger import Ledger, new_id
+from device.store.names import clean_name, fold_name
+from device.store.records import Person
+from models.errors import BadInput
+
+
+def add_person(ledger: Ledger, change: AddPerson) -> Applied:
+    blank = Person(clean_name(change.person), admin=False)
+    return _save_one(ledger, new_id(), None, with_details(ledger, blank, change.details))
+
+
+def edit_person(ledger: Ledger, change: EditPerson) -> Applied:
+    person_id, old = ledger.existing_person(change.person)
+    new = with_details(ledger, old, change.details)
+    if change.details.suspended is False:
+        new = structs.replace(new, absent_at=None)
+    return _save_one(ledger, person_id, old, new)
+
+
+def with_details(ledger: Ledger, person: Person, details: Details) -> Person:
+    fields = {key: value for key, value in structs.asdict(details).items() if value is not UNSET}
+    if details.name is not UNSET:
+        fields["name"] = clean_name(details.name)
+    if details.outside_id:
+        fields["outside_id"] = clean_name(details.outside_id)
+    if details.groups is not UNSET:
+        fields["groups"] = tuple(
+            sorted({ledger.existing_group(name)[0] for name in details.groups})
+        )
+    if (suspended := fields.pop("suspended", None)) is not None:
+        fields["suspended_at"] = (person.suspended_at or now(ledger)) if suspended else None
+    person = structs.replace(person, **fields)
+    if person.starts and person.ends and person.ends < person.starts:
+        raise BadInput(
+            f"{person.name} would end on {person.ends}, before starting on {person.starts}"
+        )
+    return person
+
+
+def now(ledger: Ledger) -> float:
+    """A clock that has booted in the past must not make a suspension look old."""
+    return max(ledger.at, ledger.site.latest_time)
+
+
+def save_person(ledger: Ledger, person_id: str, old: Person | None, new: Person) -> str:
+    """Returns what changed, in words that do not say who the person is."""
+    if new == old:
+        return ""
+    namesake = None if old and old.name == new.name else ledger.find_person(new.name)
+    if namesake and namesake[0] != person_id:
+        raise Refused(f"someone is already named {namesake[1].name}; make the names differ")
+    if old:
+        ledger.watch(old)
+        if _narrows(old, new):
+            ledger.posting.withdrawals.narrowed[person_id] = ledger.revision
+    ledger.put_person(person_id, new)
+    words = _differences(ledger, old or Person(new.name, admin=False), new)
+    ledger.note("person_changed" if old else "person_added", person_id, detail=words)
+    return words if old else ", ".join(filter(None, ("added", words)))
+
+
+def _save_one(ledger: Ledger, person_id: str, old: Person | None, new: Person) -> Applied:
+    if new.outside_id and (not old or old.outside_id != new.outside_id):
+        for other_id, other in ledger.everyone().items():
+            if other_id != person_id and other.outside_id.casefold() == fold_name(new.outside_id):
+                raise Refused(f"{other.name} already has the outside ID {other.outside_id}")
+    words = save_person(ledger, person_id, old, new)
+    return Applied(new.name, report=(f"{new.name}: {words or 'no change'}",))
+
+
+def _narrows(old: Person, new: Person) -> bool:
+    return (
+        new.suspended > old.suspended
+        or new.admin < old.admin
+        or not set(old.groups) <= set(new.groups)
+        or (new.ends or date.max) < (old.ends or date.max)
+        or (new.starts or date.min) > (old.starts or date.min)
+    )
+
+
+def _differences(ledger: Ledger, old: Person, new: Person) -> str:
+    words = {
+        "name": "renamed",
+        "outside_id": "outside ID set" if new.outside_id else "outside ID cleared",
+        "admin": "admin" if new.admin else "not an admin",
+        "starts": f"starts {new.starts}" if new.starts else "no start date",
+        "ends": f"ends {new.ends}" if new.ends else "no end date",
+        "consent": f"consent {new.consent}" if new.consent else "no consent",
+        "suspended_at": "suspended" if new.suspended_at else "resumed",
+        "absent_at": "suspended as absent from the list" if new.absent_at else "no longer absent",
+    }
+    if old.groups != new.groups:
+        names = sorted(ledger.groups[group_id].name for group_id in new.groups)
+        words["groups"] = f"in {' and '.join(names) or 'no group'}"
+    return ", ".join(text for key, text in words.items() if getattr(old, key) != getattr(new, key))

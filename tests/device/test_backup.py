@@ -1,0 +1,189 @@
+import shutil
+import sqlite3
+import threading
+from contextlib import closing
+
+import pytest
+
+from device import events
+from device.backup import archive
+from device.control import submit
+from device.store.changes import NoteBackup
+from device.store.schema import FORMAT_VERSION
+from device.store.state import StateFolder
+from tests.helpers import REPOSITORY, add_finger, command, files_in, json_lines
+
+KEPT = REPOSITORY / "tests/device"
+
+
+@pytest.fixture(autouse=True)
+def passphrase(monkeypatch):
+    monkeypatch.setenv("VEINGATE_PASSPHRASE", "correct horse")
+
+
+@pytest.fixture
+def quick(monkeypatch):
+    monkeypatch.setattr(archive, "_SCRYPT_COST", 16)
+
+
+@pytest.fixture
+def saved(state, tmp_path, quick):
+    for name in ("Ann", "Bo", "Cy"):
+        add_finger(state, name)
+    (tmp_path / "copies").mkdir()
+    assert command(state, "backup", tmp_path / "copies/first").exit_code == 0
+    return tmp_path / "copies/first"
+
+
+@pytest.fixture
+def card(tmp_path):
+    return StateFolder(tmp_path / "new card")
+
+
+def names(state):
+    return sorted(p.name + "*" * p.suspended for p in state.roster().people.values())
+
+
+def test_everything_comes_back_on_a_new_card(state, card, tmp_path, quick):
+    add_finger(state, "Annabel")
+    (state.path / "calibration").mkdir()
+    (state.path / "calibration/window.png").write_bytes(b"window")
+    (tmp_path / "settings.yaml").write_text("door: {unlock_s: 9}")
+    command(state, "--config", tmp_path / "settings.yaml", "backup", tmp_path / "b")
+    secrets = (state.key_file.read_bytes(), b"SQLite", b"unlock_s", b"window")
+    assert not any(secret in (tmp_path / "b").read_bytes() for secret in secrets)
+    assert "0.0 hours ago" in command(card, "restore", tmp_path / "b").stdout
+    [finger_id] = card.roster().fingers
+    with closing(card.open()) as restored, closing(state.open()) as original:
+        assert restored.placements(finger_id) == original.placements(finger_id) != []
+    assert (card.path / "calibration/window.png").read_bytes() == b"window"
+    assert (card.path / "settings.yaml").read_text() == "door: {unlock_s: 9}"
+    assert [e["event"] for e in json_lines(command(card, "log", "--json").stdout)] == [
+        "enrolled",
+        "restored",
+    ]
+    assert command(card, "log", "--verify").exit_code == 0
+    assert {file.stat().st_mode & 0o077 for file in (tmp_path / "b", *card.path.rglob("*"))} == {0}
+
+
+@pytest.mark.parametrize("source", ["the store", "the log", "a later backup", "the old card"])
+def test_a_restore_keeps_every_removal_that_it_can_learn_of(state, saved, card, source):
+    command(state, "people", "remove", "Bo", "--yes")
+    command(state, "people", "suspend", "Cy")
+    target, options = state, ["--yes"]
+    if source == "the log":
+        state.database_file.write_bytes(b"")
+        state.key_file.unlink()
+    elif source == "a later backup":
+        command(state, "backup", saved.parent)
+        target = card
+    elif source == "the old card":
+        target, options = card, ["--learn-from", state.path]
+    assert "Bo: removed" in command(target, "restore", saved, *options).stdout
+    assert names(target) == ["Ann", "Cy*"]
+    add_finger(target, "Di")
+    assert not target.roster().site.rolled_back
+    assert command(target, "log", "--verify").exit_code == 0
+    command(target, "restore", saved, "--yes")
+    assert names(target) == ["Ann", "Cy*"]
+
+
+HARM = {
+    "cut short": lambda data: data[:-1],
+    "damaged or": lambda data: data[:9000] + bytes([data[9000] ^ 1]) + data[9001:],
+    "its start is damaged": lambda data: data[:60],
+    "not a veingate backup": lambda data: b"",
+    "upgrade veingate": lambda data: data[:16] + b"\x09" + data[17:],
+    "wrong passphrase": lambda data: data,
+}
+
+
+@pytest.mark.parametrize("message", HARM)
+def test_a_wrong_passphrase_or_a_damaged_file_changes_nothing(state, saved, message, monkeypatch):
+    saved.write_bytes(HARM[message](saved.read_bytes()))
+    if message == "wrong passphrase":
+        monkeypatch.setenv("VEINGATE_PASSPHRASE", "another horse")
+    before = files_in(state.path)
+    done = command(state, "restore", saved, "--yes")
+    assert (done.exit_code > 0, message in done.stderr) == (True, True)
+    assert files_in(state.path) == before
+    assert len(list(state.path.iterdir())) == len(before)
+
+
+def test_a_restore_asks_first_waits_for_the_terminal_and_keeps_what_it_replaces(state, saved, door):
+    door.enrol("Di")
+    assert command(state, "restore", saved, stdin="n\n").exit_code == 1
+    assert "stop the terminal" in command(state, "restore", saved, "--yes").stderr
+    door.close()
+    command(state, "door", "lockdown")
+    command(state, "restore", saved, stdin="y\n")
+    [aside] = state.path.glob("replaced-*")
+    assert (names(state), names(StateFolder(aside))[-1]) == (["Ann", "Bo", "Cy"], "Di")
+    assert state.roster().lockdown
+
+
+def test_a_backup_is_consistent_while_the_store_changes(state, saved, card):
+    writer = threading.Thread(target=lambda: [add_finger(state, f"p{n}") for n in range(8)])
+    writer.start()
+    assert command(state, "backup", saved).exit_code == 0
+    writer.join()
+    command(card, "restore", saved)
+    enrolled = json_lines(command(card, "log", "--json", "--event", "enrolled").stdout)
+    assert sorted(entry["person"] for entry in enrolled) == names(card)
+    assert command(card, "log", "--verify").exit_code == 0
+
+
+def test_old_copies_expire_and_other_files_are_never_touched(state, saved, tmp_path):
+    for day in range(1, 5):
+        shutil.copy(saved, saved.with_name(f"veingate-2020-01-0{day}-000000.backup"))
+    (tmp_path / "s.yaml").write_text(f"backup: {{folder: {saved.parent}, keep: 3}}")
+    command(state, "--config", tmp_path / "s.yaml", "backup")
+    first, *old, _ = sorted(path.name[:19] for path in saved.parent.iterdir())
+    assert (first, old) == ("first", ["veingate-2020-01-03", "veingate-2020-01-04"])
+    assert "is not a backup" in command(state, "backup", state.database_file).stderr
+
+
+def test_a_damaged_store_makes_no_backup(state, saved):
+    with closing(sqlite3.connect(state.database_file)) as connection, connection:
+        connection.execute("UPDATE placements SET sealed = randomblob(99)")
+    before = files_in(saved.parent)
+    assert "no backup was made" in command(state, "backup", saved).stderr
+    assert files_in(saved.parent) == before
+
+
+def test_an_overdue_backup_is_a_fault(make_door):
+    door = make_door(backup={"folder": "/backups"})
+    door.enrol("Ann")
+    for days, faults in ((2.9, 0), (0.2, 1), (2.9, 1), (3.1, 2)):
+        door.wait(days * 86400)
+        assert door.kinds(events.Fault) == ["backup_overdue"] * faults
+        if faults:
+            door.apply(NoteBackup())
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_a_store_of_each_format_opens_unchanged_and_migrates_whole(tmp_path, version):
+    def contents():
+        roster = state.roster()
+        with closing(state.open()) as db:
+            return (
+                roster.people,
+                roster.fingers,
+                roster.groups,
+                list(map(db.placements, roster.fingers)),
+            )
+
+    state = StateFolder(shutil.copytree(KEPT / f"format_{version}", tmp_path / "state"))
+    before = contents()
+    assert all(before)
+    assert files_in(state.path) == files_in(KEPT / f"format_{version}")
+    submit(state, NoteBackup())
+    assert contents() == before
+    assert command(state, "log", "--verify").exit_code == 0
+    with closing(state.open()) as db:
+        assert db.execute("PRAGMA user_version") == [(FORMAT_VERSION,)]
+
+
+def test_a_backup_of_format_1_restores(card):
+    assert command(card, "restore", KEPT / "format_1.backup").exit_code == 0
+    assert card.roster().people == StateFolder(KEPT / "format_2").roster().people

@@ -1,0 +1,139 @@
+"""The real door, store and log in simulated time, with a reader that says what it is told to."""
+
+from contextlib import ExitStack
+from datetime import datetime
+from types import SimpleNamespace
+
+import msgspec
+
+from device import events
+from device.clerk import open_clerk
+from device.link import Matched, Seeing
+from device.settings import Settings
+from device.store.changes import AddPerson, Details, EnrolNamed
+from device.terminal import Terminal
+from device.wiring import Wiring
+from drivers.simulated.parts import SimulatedClock, SimulatedFeedback, SimulatedRelay
+from drivers.simulated.timeline import Timeline
+from models.reasons import Reason
+from tests.helpers import biometrics
+
+MONDAY_NOON = "2027-03-01T12:00Z"
+RESTING = {
+    "admin_button": False,
+    "exit_button": False,
+    "door_contact": True,
+    "tamper_switch": True,
+    "fire_loop": True,
+}
+
+
+class SimulatedDoor:
+    def __init__(self, state, unwired=(), levels=None, **settings):
+        self.state = state
+        self.settings = msgspec.convert({"clock": {"time_zone": "UTC"}, **settings}, Settings)
+        self._offsets = Timeline(0.0)
+        self.clock = SimulatedClock(0.0, self._offsets)
+        self.set_clock(MONDAY_NOON)
+        self.switches = {
+            name: SimpleNamespace(is_pressed=level)
+            for name, level in (RESTING | (levels or {})).items()
+            if name not in unwired
+        }
+        self.events, self.inbox = [], []
+        self.seeing, self.restarts, self.presses = frozenset(), 0, 0
+        self._life = ExitStack()
+        self.start()
+
+    def start(self):
+        self.clerk = self._life.enter_context(open_clerk(self.state, self.settings, self.clock))
+        self.wiring = Wiring(SimulatedRelay(), SimulatedFeedback(), **self.switches)
+        self.terminal = Terminal(
+            self.settings.door, self.wiring, self, self.clerk, self.events.append, self.clock.now()
+        )
+        self._life.callback(self.terminal.stop)
+        self.tick()
+
+    def close(self):
+        self._life.close()
+
+    def restart_terminal(self):
+        self.close()
+        self.start()
+
+    # The reader's side.
+
+    def reports(self):
+        taken, self.inbox = self.inbox, []
+        return taken if self.seeing is None else [Seeing(self.seeing), *taken]
+
+    def press_admin(self):
+        self.presses += 1
+
+    def restart(self):
+        self.restarts += 1
+
+    # What people do.
+
+    def tick(self, *reports, after=0.01):
+        self.inbox += reports
+        self.clock.sleep(after)
+        self.terminal.tick(self.clock.now())
+        self.clerk.work()
+
+    def wait(self, seconds):
+        self.tick(after=seconds)
+        self.tick()
+
+    def set_clock(self, text):
+        now = self.clock.now()
+        self._offsets.set(now, datetime.fromisoformat(text).timestamp() - now)
+
+    def switch(self, name, level):
+        self.switches[name].is_pressed = level
+        for _ in range(4):
+            self.tick()
+
+    def press_exit(self):
+        self.switch("exit_button", True)
+        self.switch("exit_button", False)
+
+    def apply(self, change):
+        return self.clerk.keeper.apply(change, "shell:test")
+
+    def order(self, order):
+        return self.terminal.obey(order, "shell:test", self.clock.now())
+
+    def enrol(self, name, duress=False, **details):
+        self.apply(AddPerson(name, Details(**details)))
+        self.apply(EnrolNamed(name, "index", False, biometrics(), duress))
+        return self.finger_of(name)
+
+    def finger_of(self, name):
+        roster = self.clerk.roster
+        return next(
+            f for f in roster.fingers if roster.people[roster.fingers[f].person_id].name == name
+        )
+
+    def place(self, finger_id=None):
+        """A stranger's, unless one is given. Returns `granted`, or the reason why not."""
+        earlier = len(self.events)
+        stranger = events.Denied(Reason.UNKNOWN_FINGER)
+        self.tick(Matched(finger_id, self.clock.now()) if finger_id else stranger)
+        [answer] = (
+            e for e in self.events[earlier:] if isinstance(e, events.Granted | events.Denied)
+        )
+        return getattr(answer, "reason", "granted")
+
+    # What can be seen.
+
+    @property
+    def released(self):
+        return self.wiring.relay.is_on
+
+    @property
+    def signals(self):
+        return list(self.wiring.feedback.history)
+
+    def kinds(self, event_type):
+        return [event.kind for event in self.events if isinstance(event, event_type)]
