@@ -81,6 +81,8 @@ class Clerk:
         if not self._unlogged and misses == self._logged_misses:
             return
         try:
+            if self._cannot_log:
+                books.reopen()
             books.record(self._unlogged, misses=misses)
         except StoreError as error:
             if not self._cannot_log:

@@ -2,6 +2,27 @@
 
 door:
   unlock_s: 5              # 1 to 60
+  relock_on_close: yes     # lock as soon as the door has opened and shut
+  held_open_s: 30          # 1 to 3600, or off; the alarm for a door left open
+  free_handle: no          # yes if people leave by a handle; assumed where there is no exit button
+  tries: 5                 # 1 to 100 non-matches in a row start the delay
+  delay_s: 5               # 1 to 600; doubles with each further non-match
+  max_delay_s: 300         # up to 1800
+
+clock:
+  time_zone:               # such as Europe/Berlin; the system's until it is given
+
+people:
+  erase_fingers_after_days: off  # 1 to 3650, counted from the end of someone's access
+
+log:
+  keep_days: 90            # 1 to 3650
+  max_entries: 1000000     # 1000 to 10000000
+
+backup:
+  folder:                  # for nightly backups; giving it turns on the overdue fault
+  keep: 14                 # 1 to 1000 copies
+  overdue_days: 3          # 1 to 365
 
 enrolment:
   timeout_s: 30            # 5 to 300; the longest wait for each placement

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from device.settings.door import DoorSettings, EnrolmentSettings
-from device.settings.hardware import CameraSettings, GpioSettings, LedSettings
+from device.settings.hardware import CameraSettings, GpioSettings, LedSettings, check_shared_pins
 from device.settings.matching import MatcherSettings
 from device.settings.records import BackupSettings, ClockSettings, LogSettings, PeopleSettings
 from device.yaml_files import Strict, read_yaml
@@ -20,6 +20,9 @@ class Settings(Strict, frozen=True):
     people: PeopleSettings = PeopleSettings()
     log: LogSettings = LogSettings()
     backup: BackupSettings = BackupSettings()
+
+    def __post_init__(self) -> None:
+        check_shared_pins(self.camera, self.leds, self.gpio)
 
 
 def load_settings(path: Path | None) -> Settings:

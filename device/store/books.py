@@ -32,6 +32,7 @@ class Books:
 
     def reopen(self) -> None:
         """A file that was opened on a read-only disk stays read-only."""
+        self._close_log()
         old, self.db = self.db, self._state.open()
         old.close()
 
