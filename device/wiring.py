@@ -63,11 +63,11 @@ def gpio_wiring(settings: GpioSettings) -> Iterator[Wiring]:
         yield Wiring(relay, PatternFeedback(*lamps), admin_button, *optional_inputs)
 
 
-def lock(settings: GpioSettings) -> None:
+def lock(settings: Settings) -> None:
     """Put the relay's pin at the locked level, whatever a dead terminal left it at."""
-    if settings.driver != "simulated":
+    if settings.gpio.driver != "simulated":
         with closing(Pins()) as pins:
-            pins.output(settings.relay_pin, settings.relay_active == "high")
+            pins.output(settings.gpio.relay_pin, settings.gpio.relay_active == "high")
 
 
 def darken(settings: Settings) -> None:

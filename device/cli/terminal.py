@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 from msgspec.structs import replace
 
+from device.cli import rig
 from device.cli.context import Options
 from device.events import event_line
 from models.errors import BadInput
@@ -79,4 +80,4 @@ def run(options: Options, scenario: Path | None) -> None:
         run_terminal(settings, state, scene, SystemClock())
 
 
-COMMANDS = (demo, run, replay)
+COMMANDS = (demo, run, replay, *rig.COMMANDS)

@@ -5,8 +5,11 @@ from contextlib import ExitStack, closing, contextmanager
 
 from device.control import Writer
 from device.enrolled import Enrolled
+from device.reader.capture import Capture
+from device.reader.exposure import Exposure
 from device.reader.optics import Optics
 from device.reader.reader import Reader
+from device.rig.calibration import load_calibration
 from device.settings import Settings
 from device.store.state import StateFolder
 from drivers.framing import Framing
@@ -18,6 +21,7 @@ from drivers.simulated.parts import SimulatedLeds
 from drivers.simulated.scene import Scene
 from models.matcher import load_matcher
 from models.progress import Progress, silent
+from models.window import row_profile
 
 
 @contextmanager
@@ -33,7 +37,10 @@ def open_reader(
         enrolled = Enrolled(db, load_matcher(settings.matcher.name), writer)
         enrolled.sync(progress)
         with open_optics(settings, scene, clock) as optics:
-            yield Reader(settings, optics, enrolled, writer, clock)
+            recorded = load_calibration(state, settings.camera)
+            rows = row_profile(recorded.window) if recorded else None
+            capture = Capture(Exposure(settings.camera, settings.leds, optics.camera), rows)
+            yield Reader(settings, optics, capture, enrolled, writer, clock)
 
 
 @contextmanager
@@ -47,11 +54,12 @@ def open_optics(settings: Settings, scene: Scene | None, clock: Clock) -> Iterat
             leds = SimulatedLeds(clock)
             camera = SimulatedCamera(scene, leds, clock, wanted.exposure_us)
         else:
-            leds = PwmLeds(settings.leds.pins, settings.leds.max_duty, settings.leds.max_on_s)
             framing = Framing(wanted.rotate, wanted.flip, wanted.crop)
             exposures = wanted.exposure_us, wanted.max_exposure_us
             camera = PiCamera(wanted.sensor, framing, wanted.focus_mm, exposures, clock)
             stack.callback(camera.close)
+            # Second: whoever has the camera owns the LEDs.
+            leds = PwmLeds(settings.leds.pins, settings.leds.max_duty, settings.leds.max_on_s)
         optics = Optics(camera, leds, clock)
         stack.callback(optics.go_dark)  # first, as closing a camera can hang
         yield optics

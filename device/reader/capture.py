@@ -53,7 +53,9 @@ class Captured:
 class Capture:
     """Gives one result for a placement, then nothing until the window is empty again."""
 
-    def __init__(self, exposure: Exposure) -> None:
+    def __init__(self, exposure: Exposure, rows: Floats | None = None) -> None:
+        """`rows` is the empty window's recorded profile, if there is one."""
+        self._rows = rows
         self._exposure = exposure
         self.presence = Presence(exposure)
         self.phase = Phase.IDLE
@@ -87,12 +89,12 @@ class Capture:
 
     def sees_dirt(self, frame: Frame) -> bool:
         """For a frame that `shows_window`. Marks count until a blink shows them to be shadows."""
-        known, self._marked = self._marked, is_dirty(frame)
+        known, self._marked = self._marked, is_dirty(frame, rows=self._rows)
         if not self._marked:
             return False
         self.presence.blink_sooner(MARKED_BLINK_S if known else 0)
         blink = self.presence.last_blink
-        return not known or blink is None or is_dirty(frame, blink.picture())
+        return not known or blink is None or is_dirty(frame, blink.picture(), self._rows)
 
     def abandon(self, now: float) -> None:
         """Give no result for the placement under way."""

@@ -35,7 +35,7 @@ class Exposure:
         self._longest_us = max(settings.max_exposure_us, camera.shortest_us)
         self._shortest_us = max(MIN_EXPOSURE_US, camera.shortest_us)
         self._max_gain = min(settings.max_gain, camera.highest_gain)
-        self._has_zones = len(leds.pins) == 2
+        self.has_zones = len(leds.pins) == 2
         self.max_duty = leds.max_duty
 
     def at_duty(self, duty: float) -> Light:
@@ -69,7 +69,7 @@ class Exposure:
 
     def balanced(self, light: Light, ends: tuple[float, float], daylight: float) -> Light | None:
         """A light that evens out the finger's two ends, if there are zones and it is needed."""
-        if not self._has_zones or not UNEVEN * max(min(ends), 1) < max(ends) < CLIPPED_LEVEL:
+        if not self.has_zones or not UNEVEN * max(min(ends), 1) < max(ends) < CLIPPED_LEVEL:
             return None
         left, right = (
             duty * min(TARGET_LEVEL / max(level, 1), MAX_STEP)

@@ -10,7 +10,6 @@ from device.faults import FaultKind
 from device.link import Looking, Matched, Report, Seeing
 from device.reader.capture import Capture, Captured
 from device.reader.enrolment import Complete, Enrolment, Step
-from device.reader.exposure import Exposure
 from device.reader.optics import Optics
 from device.settings import Settings
 from device.store.changes import EnrolByButton
@@ -26,13 +25,19 @@ log = logging.getLogger(__name__)
 
 class Reader:
     def __init__(
-        self, settings: Settings, optics: Optics, enrolled: Enrolled, writer: Writer, clock: Clock
+        self,
+        settings: Settings,
+        optics: Optics,
+        capture: Capture,
+        enrolled: Enrolled,
+        writer: Writer,
+        clock: Clock,
     ) -> None:
         self._optics = optics
         self._enrolled = enrolled
         self._writer = writer
         self._clock = clock
-        self._capture = Capture(Exposure(settings.camera, settings.leds, optics.camera))
+        self._capture = capture
         self._timeout_s = settings.enrolment.timeout_s
         self._enrolment: Enrolment | None = None
         self._enrolment_due = 0.0

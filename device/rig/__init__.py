@@ -1,0 +1,1 @@
+"""Building and checking a terminal: boot settings, calibration, the doctor and recording."""

@@ -1,0 +1,185 @@
+"""Every check of a terminal's hardware and system. Each failure comes with its remedy."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from device.errors import Failure
+from device.rig.boot import boot_lines
+from device.rig.findings import Finding, judged
+from device.settings import Settings
+from device.store.state import Busy, StateFolder
+from device.wiring import gpio_wiring
+from drivers import gpio, pwm
+from drivers.clock import SystemClock
+from drivers.protocols import Clock, HardwareError
+from drivers.simulated.scene import Scene
+
+BOOT_FILE = Path("/boot/firmware/config.txt")
+LOADED_LIBRARIES = Path("/proc/self/maps")
+MIN_FREE_MB = 200
+MIN_RESPONSE = 0.6  # of the recorded one
+_STOP_FIRST = "the terminal is running; stop it to check this"
+
+
+def examine(
+    settings: Settings, state: StateFolder, scene: Scene | None, clock: Clock
+) -> Iterator[Finding]:
+    """With a scene, the camera and the LEDs are simulated."""
+    yield _openblas()  # first, as OpenCV may load a copy of its own
+    yield judged(
+        "clock",
+        trusted := SystemClock().is_trusted(),
+        "synchronised, or kept by a battery"
+        if trusted
+        else "neither synchronised nor on a battery",
+        "connect the network or fit a battery clock; until then schedules let nobody in",
+        "warning",
+    )
+    yield _disk(state)
+    yield _permissions(settings, state)
+    yield _overlays(settings)
+    running = is_running(state)
+    if settings.gpio.driver == "simulated":
+        yield Finding("pins", "skipped", "gpio.driver is simulated")
+    else:
+        yield Finding("pins", "skipped", _STOP_FIRST) if running else _pins(settings)
+    yield (
+        Finding("pwm", "skipped", "the camera and LEDs are simulated") if scene else _pwm(settings)
+    )
+    if running and not scene:
+        yield Finding("camera", "skipped", _STOP_FIRST)
+    else:
+        yield from _optics(settings, state, scene, clock)
+
+
+def is_running(state: StateFolder) -> bool:
+    try:
+        if state.path.is_dir():
+            with state.lock(wait_s=0.2):
+                pass
+    except Failure as error:
+        return isinstance(error, Busy)
+    return False
+
+
+def _openblas() -> Finding:
+    import numpy
+
+    libraries = LOADED_LIBRARIES.read_text()
+    fast = "openblas" in libraries and "/blas/libblas" not in libraries
+    detail = f"numpy {numpy.__version__} {'uses' if fast else 'does not use'} OpenBLAS"
+    return judged("openblas", fast, detail, "sudo apt install libopenblas0-pthread")
+
+
+def _disk(state: StateFolder) -> Finding:
+    folder = _nearest_folder(state)
+    if os.statvfs(folder).f_flag & os.ST_RDONLY:
+        return Finding(
+            "disk", "failed", "read-only", "the card may be failing; back up, replace it"
+        )
+    free_mb = shutil.disk_usage(folder).free // 10**6
+    return judged("disk", free_mb >= MIN_FREE_MB, f"{free_mb:,} MB free", "delete other files")
+
+
+def _nearest_folder(state: StateFolder) -> Path:
+    path = state.path.absolute()
+    return next(folder for folder in (path, *path.parents) if os.path.isdir(folder))
+
+
+def _permissions(settings: Settings, state: StateFolder) -> Finding:
+    needed = {}
+    if settings.gpio.driver != "simulated":
+        needed["gpiochip*"] = "gpio"
+    if settings.camera.driver != "simulated":
+        needed |= dict.fromkeys(("video*", "media*", "dma_heap/*"), "video")
+    for pattern, group in needed.items():
+        devices = sorted(gpio.DEVICES.glob(pattern))
+        if devices and not any(os.access(device, os.R_OK | os.W_OK) for device in devices):
+            remedy = f"sudo adduser USER {group}, and log in again"
+            return Finding("permissions", "failed", f"cannot open {devices[0]}", remedy)
+    folder = _nearest_folder(state)
+    if not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
+        remedy = "run veingate as the user who owns it"
+        return Finding("permissions", "failed", f"cannot write in {folder}", remedy)
+    exposed = state.key_file.exists() and state.key_file.stat().st_mode & 0o077
+    detail = "others can read the store's key" if exposed else "enough, and the store is private"
+    return judged("permissions", not exposed, detail, f"chmod -R go= {state.path}")
+
+
+def _overlays(settings: Settings) -> Finding:
+    if not (wanted := boot_lines(settings)):
+        return Finding("overlays", "skipped", "every driver is simulated")
+    try:
+        present = [line.strip() for line in BOOT_FILE.read_text(errors="replace").splitlines()]
+    except OSError as error:
+        remedy = "real drivers need Raspberry Pi OS 12 or later"
+        return Finding("overlays", "failed", f"{BOOT_FILE}: {error.strerror}", remedy)
+    missing = [line for line in wanted if line not in present]
+    detail = f"{BOOT_FILE} lacks {' and '.join(missing)}" if missing else "all in config.txt"
+    remedy = "run the installer again, or add the lines from `veingate boot-config`; then reboot"
+    return judged("overlays", not missing, detail, remedy)
+
+
+def _pins(settings: Settings) -> Finding:
+    """The relay is claimed locked, and never switched."""
+    try:
+        with gpio_wiring(settings.gpio) as wiring:
+            buttons = {"admin": wiring.admin_button, "exit": wiring.exit_button}
+            loops = {"tamper": wiring.tamper_switch, "fire": wiring.fire_loop}
+            odd = ["the relay's pin reads as released"] if wiring.relay.is_on else []
+            odd += [
+                f"the {name} button is down" for name, b in buttons.items() if b and b.is_pressed
+            ]
+            odd += [
+                f"the {name} loop is open" for name, s in loops.items() if s and not s.is_pressed
+            ]
+    except Failure as error:
+        return _failure("pins", error)
+    detail = ", ".join(odd) or f"{len(settings.gpio.pins)} claimed, with the relay locked"
+    return judged(
+        "pins", not odd, detail, "look for a short, a break or a switch of the wrong kind"
+    )
+
+
+def _pwm(settings: Settings) -> Finding:
+    try:
+        channels = [str(pwm.channel_of(pin)) for pin in settings.leds.pins]
+    except HardwareError as error:
+        return _failure("pwm", error)
+    return Finding("pwm", "ok", " and ".join(channels))
+
+
+def _optics(
+    settings: Settings, state: StateFolder, scene: Scene | None, clock: Clock
+) -> list[Finding]:
+    from device.reader.assembly import open_optics
+    from device.reader.exposure import Exposure
+    from device.rig.calibration import load_calibration
+    from device.rig.survey import survey
+    from models.window import row_profile
+
+    recorded = load_calibration(state, settings.camera)
+    try:
+        with open_optics(settings, scene, clock) as optics:
+            exposure = Exposure(settings.camera, settings.leds, optics.camera)
+            found = survey(optics, exposure, row_profile(recorded.window) if recorded else None)
+    except HardwareError as error:
+        return [_failure("camera", error)]
+    if recorded is None:
+        last = Finding(
+            "calibration", "warning", "none for this picture", "run `veingate calibrate`"
+        )
+    else:
+        share = found.response / recorded.response
+        detail = f"the LEDs give {share:.0%} of their recorded light"
+        remedy = "clean the diffuser and look for dead LEDs; after a change, calibrate again"
+        last = judged("calibration", share >= MIN_RESPONSE, detail, remedy)
+    return [*found.findings, last]
+
+
+def _failure(check: str, error: Exception) -> Finding:
+    """Drivers word their errors as what happened, a semicolon, and what to do."""
+    detail, _, remedy = str(error).rpartition("; ")
+    return Finding(check, "failed", detail, remedy)

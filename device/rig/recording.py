@@ -1,0 +1,56 @@
+"""Save placements as the door would capture them, in the layout that `evaluate` reads."""
+
+import os
+from collections.abc import Iterator
+from itertools import count
+from pathlib import Path
+
+import cv2
+
+from device.errors import Failure
+from device.reader.capture import Capture, Captured
+from device.reader.exposure import Exposure
+from device.reader.optics import Optics
+from device.rig.survey import next_shot
+from device.store.names import clean_name
+from drivers.protocols import Clock
+from models.arrays import Frame
+from models.errors import BadInput
+from models.reasons import Reason
+
+PATIENCE_S = 60.0
+
+
+def finger_folder(root: Path, person: str, finger: str) -> Path:
+    """Private, like the store, since it will hold pictures of veins."""
+    names = clean_name(person), clean_name(finger)
+    for name in names:
+        if "/" in name or name.startswith("."):
+            raise BadInput(f"{name!r} cannot name a folder; leave out slashes and a leading dot")
+    try:
+        for folder in (root, root / names[0], root.joinpath(*names)):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise BadInput(f"{error.filename}: {error.strerror}") from None
+    return folder
+
+
+def placements(optics: Optics, exposure: Exposure, clock: Clock) -> Iterator[Frame | Reason]:
+    capture, due = Capture(exposure), clock.now() + PATIENCE_S
+    while clock.now() < due:
+        result = capture.see(next_shot(optics, capture.light), clock.now())
+        if isinstance(result, Captured | Reason):
+            yield result.sample.frame if isinstance(result, Captured) else result
+            due = clock.now() + PATIENCE_S
+    raise Failure(f"no finger came for {PATIENCE_S:.0f} seconds")
+
+
+def save_next(folder: Path, session: int, frame: Frame) -> Path:
+    """Under the first free number, so that nothing is overwritten."""
+    path = next(p for n in count(1) if not os.path.lexists(p := folder / f"{session}_{n}.png"))
+    try:
+        with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            file.write(cv2.imencode(".png", frame)[1].tobytes())
+    except OSError as error:
+        raise Failure(f"{path}: {error.strerror}") from error
+    return path
