@@ -16,7 +16,7 @@ BAND_ROWS = 30  # each way; bands more than twice as wide pass for uneven light
 _ROWS = slice(24, -24)  # those at the very top and bottom show the housing rather than a finger
 
 
-def row_profile(empty: Frame) -> Floats:
+def row_profile(empty: Frame | Floats) -> Floats:
     """(240,) each row's share of the brightest. A slot over the LEDs shows in it; dirt does not."""
     # The mean of the middle third: as deaf to dirt as a median, and finer than whole levels.
     third = empty.shape[1] // 3
@@ -24,7 +24,7 @@ def row_profile(empty: Frame) -> Floats:
     return np.asarray(levels / max(levels.max(), 1), np.float32)
 
 
-def band_depth(empty: Frame) -> float:
+def band_depth(empty: Floats) -> float:
     """How far rows typically swing about their neighbours, as slow LED switching makes them."""
     rows = row_profile(empty)
     # A running median follows a slot's edges, and not a wave.

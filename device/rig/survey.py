@@ -70,7 +70,7 @@ def survey(optics: Optics, exposure: Exposure, rows: Floats | None = None) -> Su
     ]
     if findings[-1].status == "ok":
         daylight = max(_band_level(dark) - 2, 0) / level * light.duty
-        bands = max(band_depth(shot.frame) for shot in shots)
+        bands = max(band_depth(shot.frame - dark) for shot in shots)
         own_rows = rows is None or bands > MAX_BAND_DEPTH
         dirty = is_dirty(window, rows=row_profile(window) if own_rows else rows)
         findings += [

@@ -74,7 +74,7 @@ def measure(state, options, ambient="dark", settle_s=SLIDE_S, taper=1.0):
         )
         scenario.add(Step(place=place))
     leds = LedSettings(right_pin=None if taper == 1 else 13)
-    settings = Settings(door=DoorSettings(unlock_s=1), leds=leds)
+    settings = Settings(door=DoorSettings(unlock_s=1, tries=100), leds=leds)
     slow, delays = SlowProcessor(options.slowdown), np.full(len(rests), np.inf)
     with (
         patch.object(Reader, "step", slow.step),

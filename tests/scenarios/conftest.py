@@ -22,10 +22,10 @@ class Story(list):
 
 @pytest.fixture
 def play(tmp_path, state):
-    def play(*steps, armed=True):
+    def play(*steps, armed=True, settings=None):
         state.create_if_new(armed)
         scenario = load_scenario(save_scenario(tmp_path, list(steps)))
-        timed = replay(scenario, Settings(), state)
+        timed = replay(scenario, settings or Settings(), state)
         return Story(json.loads(event_line(t.event, t.t, t.wall)) for t in timed)
 
     return play
