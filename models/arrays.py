@@ -1,5 +1,7 @@
 """The arrays that pass between stages."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,6 +12,13 @@ Frame = NDArray[np.uint8]
 """(240, 320) grey pixels, with the finger lying from side to side."""
 
 Floats = NDArray[np.float32]
+Indices = NDArray[np.intp]
+Bits = NDArray[np.bool_]
+Bytes = NDArray[np.uint8]
+Records = NDArray[np.void]
+
+Features = Any
+"""What a matcher makes of one frame. Only that matcher knows their layout."""
 
 
 def quantile(values: Frame | Floats, share: float = 0.5) -> float:

@@ -100,3 +100,19 @@ def decide(evidence: Evidence, calibration: Calibration) -> Decision:
         if not met:
             return Decision(Verdict.RETRY, reason, best.score)
     return Decision(Verdict.MATCH, None, best.score, best.finger_id)
+
+
+def concur(default: Decision, candidates: Sequence[Candidate], min_score: float) -> Decision:
+    """Judge another matcher's search, given the default matcher's decision on the same frame.
+
+    The papers' scores move with the sensor and cannot tell dirt from veins, so no threshold on
+    them is both safe and usable. Their choice counts only where `decide` grants that finger too.
+    """
+    if not candidates:
+        return Decision(Verdict.NO_MATCH, Reason.UNKNOWN_FINGER)
+    best = candidates[0]
+    if default.verdict is not Verdict.MATCH:
+        return Decision(default.verdict, default.reason, best.score)
+    if best.finger_id == default.finger_id and best.score >= min_score:
+        return Decision(Verdict.MATCH, None, best.score, best.finger_id)
+    return Decision(Verdict.RETRY, Reason.BORDERLINE, best.score)

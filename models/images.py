@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from PIL import Image, UnidentifiedImageError
 
-from models.arrays import FRAME_HEIGHT, FRAME_WIDTH, Frame
+from models.arrays import FRAME_HEIGHT, FRAME_WIDTH, Bytes, Frame
 from models.errors import BadInput
 
 FORMATS = ("PNG", "BMP", "JPEG", "PPM", "TIFF")  # Pillow's PPM reader also reads PGM
@@ -38,3 +38,7 @@ def read_frame(path: Path) -> Frame:
         pixels = np.rot90(pixels)
     size = (FRAME_WIDTH, FRAME_HEIGHT)
     return np.asarray(cv2.resize(pixels, size, interpolation=cv2.INTER_AREA), np.uint8)
+
+
+def to_png(picture: Bytes) -> bytes:
+    return cv2.imencode(".png", picture)[1].tobytes()

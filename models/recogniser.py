@@ -6,13 +6,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from models.arrays import Floats, Frame
-from models.decision import Decision, Evidence, Verdict, agree, decide
+from models.arrays import Features, Floats, Frame
+from models.decision import Decision, Evidence, Verdict, agree, concur, decide
 from models.imprint import IMPRINT_BYTES, Imprint
 from models.matcher import Matcher
 from models.quality import find_flaw
 from models.reasons import Reason
 from models.sample import Sample
+from models.veinmap.matcher import Veinmap
+from models.veinmap.template import RECORD
 
 REVISION = 1  # raise it when the outline, the strip or the imprint changes, to rebuild templates
 
@@ -22,9 +24,10 @@ class Probe:
     """A frame that passed the quality gate."""
 
     sample: Sample
-    features: Floats
+    features: Floats  # veinmap's
     imprint: Imprint
     self_similarity: float
+    other_features: Features = None  # the chosen matcher's, where that is another
 
 
 @dataclass(frozen=True)
@@ -34,10 +37,16 @@ class Refusal:
 
 
 class Recogniser:
+    """Whichever matcher is chosen, veinmap vets every enrolment and confirms every grant."""
+
     def __init__(self, matcher: Matcher) -> None:
-        self.model = f"{REVISION}-{matcher.model}"
-        self._matcher = matcher
-        self._gallery = matcher.new_gallery()
+        self._veinmap = matcher if isinstance(matcher, Veinmap) else Veinmap()
+        self._other = None if matcher is self._veinmap else matcher
+        self.model = f"{REVISION}-{self._veinmap.model}" + (
+            f"+{matcher.model}" if self._other else ""
+        )
+        self._gallery = self._veinmap.new_gallery()
+        self._other_gallery = self._other.new_gallery() if self._other else None
         self._imprints: dict[str, bytes] = {}
 
     def examine(self, frame: Frame) -> Probe | Reason:
@@ -46,20 +55,29 @@ class Recogniser:
 
     def describe(self, sample: Sample) -> Probe:
         """For a sample that has already passed the quality gate."""
-        features = self._matcher.describe(sample)
-        return Probe(sample, features, Imprint.of(sample), self._matcher.self_similarity(features))
+        features = self._veinmap.describe(sample)
+        itself = self._veinmap.self_similarity(features)
+        other = self._other.describe(sample) if self._other else None
+        return Probe(sample, features, Imprint.of(sample), itself, other)
 
     def identify(self, probe: Probe | Reason) -> Decision:
         if isinstance(probe, Reason):
             return Decision(Verdict.RETRY, probe)
+        decision = self._decide(probe)
+        if self._other and self._other_gallery:
+            found = self._other_gallery.search(probe.other_features)
+            return concur(decision, found, self._other.min_score)
+        return decision
+
+    def _decide(self, probe: Probe) -> Decision:
         found = self._gallery.search(probe.features)
         in_place = probe.imprint.agreement(self._imprints[found[0].finger_id]) if found else 0.0
         evidence = Evidence(found, in_place, probe.self_similarity, self._gallery.placements)
-        return decide(evidence, self._matcher.calibration)
+        return decide(evidence, self._veinmap.calibration)
 
     def objection_to(self, probe: Probe) -> Reason | None:
         """Why it may not join a new finger. Even a near miss would confuse the door ever after."""
-        decision = self.identify(probe)
+        decision = self._decide(probe)
         if decision.verdict is Verdict.NO_MATCH:
             return None
         if decision.reason in (Reason.DIRTY_WINDOW, Reason.PATTERNED):
@@ -73,10 +91,10 @@ class Recogniser:
         """
         features = [probe.features for probe in probes]
         linked = np.eye(len(probes), dtype=bool)
-        for row, scores in enumerate(self._matcher.compare(features, features)):
+        for row, scores in enumerate(self._veinmap.compare(features, features)):
             for column in range(row):
                 in_place = probes[row].imprint.agreement(probes[column].imprint.signs.tobytes())
-                linked[row, column] = agree(scores[column], in_place, self._matcher.calibration)
+                linked[row, column] = agree(scores[column], in_place, self._veinmap.calibration)
         reached = np.linalg.matrix_power(linked | linked.T, len(probes))
         return [int(index) for index in np.flatnonzero(reached[reached.sum(axis=1).argmax()])]
 
@@ -93,16 +111,22 @@ class Recogniser:
         return Refusal(Reason.DISAGREES, min(strays)) if strays else probes
 
     def template(self, probes: Sequence[Probe]) -> bytes:
-        """The number of placements, their imprints, and then the matcher's own template."""
+        """The number of placements, their imprints, veinmap's template and any other's."""
         imprints = b"".join(probe.imprint.signs.tobytes() for probe in probes)
-        own = self._matcher.template([probe.features for probe in probes])
-        return bytes([len(probes)]) + imprints + own
+        own = self._veinmap.template([probe.features for probe in probes])
+        other = self._other.template([p.other_features for p in probes]) if self._other else b""
+        return bytes([len(probes)]) + imprints + own + other
 
     def add(self, finger_id: str, template: bytes) -> None:
-        end = 1 + template[0] * IMPRINT_BYTES
-        self._imprints[finger_id] = template[1:end]
-        self._gallery.add(finger_id, template[end:])
+        start = 1 + template[0] * IMPRINT_BYTES
+        end = start + template[0] * RECORD.itemsize
+        self._imprints[finger_id] = template[1:start]
+        self._gallery.add(finger_id, template[start:end])
+        if self._other_gallery:
+            self._other_gallery.add(finger_id, template[end:])
 
     def remove(self, finger_id: str) -> None:
         self._imprints.pop(finger_id, None)
         self._gallery.remove(finger_id)
+        if self._other_gallery:
+            self._other_gallery.remove(finger_id)

@@ -6,4 +6,4 @@ from device.yaml_files import Strict
 
 
 class MatcherSettings(Strict, frozen=True):
-    name: Literal["veinmap"] = "veinmap"
+    name: Literal["veinmap", "phgtog", "pfs-phgtog", "hybrid"] = "veinmap"

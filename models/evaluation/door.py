@@ -4,15 +4,12 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from models.errors import BadInput
 from models.evaluation.rates import Proportion
-from models.folders import FingerFolder, list_fingers, session_of
+from models.evaluation.split import ENROLLED_SAMPLES, fingers_with_probes, later_images
 from models.images import read_frame
 from models.matcher import Matcher
 from models.progress import Progress, silent
 from models.recogniser import Recogniser, Refusal
-
-ENROLLED_SAMPLES = 3
 
 
 @dataclass(frozen=True)
@@ -25,13 +22,7 @@ class DoorResult:
 
 
 def run_door(root: Path, matcher: Matcher, progress: Progress = silent) -> DoorResult:
-    fingers = {
-        f"{finger.person}/{finger.finger}": finger
-        for finger in list_fingers(root)
-        if len(finger.images) > ENROLLED_SAMPLES
-    }
-    if not fingers:
-        raise BadInput(f"{root}: no finger has more than {ENROLLED_SAMPLES} images")
+    fingers = {f"{each.person}/{each.finger}": each for each in fingers_with_probes(root)}
     recogniser = Recogniser(matcher)
     templates = {}
     for name in progress(list(fingers), "Enrolling"):
@@ -44,7 +35,7 @@ def run_door(root: Path, matcher: Matcher, progress: Progress = silent) -> DoorR
     misses: Counter[str] = Counter()
     attempts = false_grants = wrong_fingers = 0
     for name in progress(list(fingers), "Identifying"):
-        probes = [recogniser.examine(read_frame(path)) for path in _later_images(fingers[name])]
+        probes = [recogniser.examine(read_frame(path)) for path in later_images(fingers[name])]
         attempts += len(probes)
         for decision in map(recogniser.identify, probes):
             wrong_fingers += decision.finger_id not in (name, None)
@@ -63,10 +54,3 @@ def run_door(root: Path, matcher: Matcher, progress: Progress = silent) -> DoorR
         wrong_finger_grants=wrong_fingers,
         misses=dict(misses),
     )
-
-
-def _later_images(finger: FingerFolder) -> list[Path]:
-    """A real door is always used on another day, so a later session is preferred."""
-    later = finger.images[ENROLLED_SAMPLES:]
-    first_session = session_of(finger.images[0])
-    return [path for path in later if session_of(path) != first_session] or later

@@ -3,15 +3,13 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from models.arrays import Floats
+from models.arrays import Floats, Records
 from models.veinmap.coarse import CODE_SIZE, codes
 from models.veinmap.net import MAP_SHAPE
 
 PACKED_SIZE = int(np.prod(MAP_SHAPE)) // 4
 RECORD = np.dtype([("code", "<f4", CODE_SIZE), ("step", "<f4"), ("map", "u1", PACKED_SIZE)])
-Records = NDArray[np.void]
 
 _SHIFTS = np.array([0, 2, 4, 6], np.uint8)
 _LEVELS = ((np.arange(256)[:, None] >> _SHIFTS & 3) - 1.5).astype(np.float32)

@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 
 from models.evaluation.door import run_door
-from models.evaluation.pairs import LOWEST_SCORE, score_pairs, summarise
+from models.evaluation.pairs import score_pairs
 from models.evaluation.rates import Proportion, equal_error_rate, fnmr_at_fmr
+from models.evaluation.table import LOWEST_SCORE, summarise
 from models.folders import list_fingers
 from tests.faults import NOT_FINGERS
 from tests.helpers import save_finger

@@ -1,0 +1,118 @@
+"""A table of scores, and the figures that come from it."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from models.arrays import Bits, Features, Floats, Indices
+from models.evaluation.rates import equal_error_rate, fnmr_at_fmr
+from models.images import read_frame
+from models.matcher import Method
+from models.progress import Progress
+from models.quality import shows_finger
+from models.sample import Sample
+
+LOWEST_SCORE = -1.0
+
+
+@dataclass(frozen=True)
+class Described:
+    features: list[Features]
+    unusable: Bits
+    ms: float  # of processor time, from frame to features; the median
+
+
+@dataclass(frozen=True)
+class ScoreTable:
+    paths: list[str]  # the probes, relative to the folder
+    references: list[str]  # the same images, or each enrolled finger's first
+    scores: Floats  # probe by reference; NaN for a pair that was not sampled
+    unusable: int
+    describe_ms: float
+    compare_ms: float  # for each score
+
+    @property
+    def mirrored(self) -> bool:
+        """Whether each pair stands twice, on both sides of the diagonal."""
+        return self.references == self.paths
+
+    @cached_property
+    def sampled(self) -> bool:
+        return bool(np.isnan(self.scores).any())
+
+    @cached_property
+    def same_finger(self) -> Bits:
+        fingers = fingers_of(self.paths + self.references)
+        return np.asarray(fingers[: len(self.paths), None] == fingers[len(self.paths) :])
+
+    def pairs(self, genuine: bool) -> Bits:
+        """Where the scores of that kind stand, each once."""
+        wanted: Bits = (self.same_finger == genuine) & ~np.isnan(self.scores)
+        return wanted & np.tri(len(wanted), k=-1, dtype=bool) if self.mirrored else wanted
+
+    def ranks(self) -> Indices:
+        """For each probe that has a mate, its finger's place among all. A tie counts against it."""
+        starts = np.flatnonzero(np.diff(fingers_of(self.references), prepend=-1))
+        ranks = []
+        for index, (row, same) in enumerate(zip(self.scores, self.same_finger, strict=True)):
+            others = np.where(np.arange(len(row)) == index, -np.inf, row) if self.mirrored else row
+            if (own := others[same].max()) > -np.inf:
+                ranks.append((np.maximum.reduceat(others, starts) >= own).sum())
+        return np.array(ranks)
+
+
+@dataclass(frozen=True)
+class Summary:
+    images: int  # probes
+    unusable: int
+    genuine_pairs: int
+    impostor_pairs: int
+    sampled: bool  # the impostor pairs are a seeded sample
+    eer: float
+    fnmr_at_fmr_1e3: float
+    fnmr_at_fmr_1e4: float
+    frr_at_zero_far: float
+    far_at_zero_frr: float
+    rank1: float | None  # a sample cannot give it
+    describe_ms: float
+    compare_ms: float
+
+
+def summarise(table: ScoreTable) -> Summary:
+    genuine, impostor = table.scores[table.pairs(True)], table.scores[table.pairs(False)]
+    return Summary(
+        images=len(table.paths),
+        unusable=table.unusable,
+        genuine_pairs=len(genuine),
+        impostor_pairs=len(impostor),
+        sampled=table.sampled,
+        eer=equal_error_rate(genuine, impostor),
+        fnmr_at_fmr_1e3=fnmr_at_fmr(genuine, impostor, 1e-3),
+        fnmr_at_fmr_1e4=fnmr_at_fmr(genuine, impostor, 1e-4),
+        frr_at_zero_far=fnmr_at_fmr(genuine, impostor, 0),
+        far_at_zero_frr=float(np.mean(impostor >= genuine.min())),
+        rank1=None if table.sampled else float(np.mean(table.ranks() == 1)),
+        describe_ms=round(table.describe_ms, 3),
+        compare_ms=round(table.compare_ms, 6),
+    )
+
+
+def fingers_of(paths: Sequence[str]) -> Indices:
+    return np.unique([path.rpartition("/")[0] for path in paths], return_inverse=True)[1]
+
+
+def describe_all(paths: Sequence[Path], method: Method, progress: Progress) -> Described:
+    """Only a frame with no finger in it is unusable: the rest of the quality gate is the door's."""
+    features, unusable, seconds = [], [], []
+    for path in progress(paths, "Describing"):
+        frame = read_frame(path)
+        began = time.process_time()
+        sample = Sample.of(frame)
+        features.append(method.describe(sample))
+        seconds.append(time.process_time() - began)
+        unusable.append(not shows_finger(sample))
+    return Described(features, np.array(unusable), 1000 * float(np.median(seconds)))

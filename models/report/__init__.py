@@ -1,0 +1,1 @@
+"""The HTML page that `evaluate --report` writes. Needs the `report` extra."""

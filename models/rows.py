@@ -1,0 +1,54 @@
+"""A gallery's records in one array, changed one finger at a time."""
+
+import numpy as np
+
+from models.arrays import Floats, Indices, Records
+from models.decision import Candidate
+
+
+class Rows:
+    def __init__(self, record: np.dtype[np.void]) -> None:
+        self._records: Records = np.zeros(64, record)
+        self._rows: dict[str, list[int]] = {}
+        self.owners: list[str] = []
+
+    @property
+    def records(self) -> Records:
+        return self._records[: len(self.owners)]
+
+    def add(self, finger_id: str, template: bytes) -> None:
+        self.remove(finger_id)
+        new = np.frombuffer(template, self._records.dtype)
+        start, end = len(self.owners), len(self.owners) + len(new)
+        if end > len(self._records):
+            # Pages of zeros take no memory until they are written.
+            grown = np.zeros(2 * end, new.dtype)
+            grown[:start] = self._records[:start]
+            self._records = grown
+        self._records[start:end] = new
+        self.owners += [finger_id] * len(new)
+        self._rows[finger_id] = list(range(start, end))
+
+    def remove(self, finger_id: str) -> None:
+        """The last rows fill the gaps, so the cost does not grow with the gallery."""
+        for row in sorted(self._rows.pop(finger_id, []), reverse=True):
+            owner = self.owners.pop()
+            last = len(self.owners)
+            if row != last:
+                self._records[row] = self._records[last]
+                self.owners[row] = owner
+                self._rows[owner][self._rows[owner].index(last)] = row
+            self._records[last] = 0
+
+    def candidates(self, rows: list[int], scores: Floats) -> list[Candidate]:
+        """The owners of these rows, each with its best score, best first."""
+        best: dict[str, float] = {}
+        for score, row in sorted(zip(scores.tolist(), rows, strict=True), reverse=True):
+            best.setdefault(self.owners[row], score)
+        return [Candidate(finger_id, score) for finger_id, score in best.items()]
+
+
+def highest(scores: Floats, count: int) -> Indices:
+    """The indices of up to `count` scores, highest first."""
+    top = np.argpartition(-scores, min(count, len(scores) - 1))[:count]
+    return top[(-scores[top]).argsort()]

@@ -1,0 +1,105 @@
+"""Fit what the papers' methods need: Kang's SVMs and scales, and Xi's ranges and strangers."""
+
+from collections.abc import Sequence
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.svm import LinearSVC
+
+from models.arrays import Bits, Bytes, Floats, Indices
+from models.errors import BadInput
+from models.evaluation.sampling import are_genuine, sample_pairs
+from models.folders import list_fingers
+from models.generated.placement import generated_frame
+from models.images import read_frame
+from models.kang.alignment import Slider
+from models.kang.layers import BACKGROUNDS, foreground
+from models.kang.method import soft_trait
+from models.kang.pairing import Pairs, differences_of, manhattan_of, shifts_of
+from models.kang.primary import PRIMARY_TRAITS
+from models.kang.recipe import LIGHTS, Recipe
+from models.kang.soft import SOFT_TRAITS
+from models.progress import Progress, silent
+from models.sample import Sample
+from models.xi.pyramids import phgtog
+
+GENERATED_FINGERS = range(10**9, 10**9 + 300)  # far from any number that a scenario would use
+PLACEMENTS = 5
+IMPOSTOR_PAIRS = 6000
+MAX_GENUINE_PAIRS = 6000
+MAX_IMAGES = 5000
+STRANGERS = 600  # LASSO can select no more features than it has samples
+SVM_C = 1e-3  # small, so that the weights carry over to other sensors
+
+Arrays = dict[str, NDArray[Any]]
+
+
+def fit_on_generated(progress: Progress = silent) -> Arrays:
+    views = list(product(GENERATED_FINGERS, range(PLACEMENTS)))
+    strips = [Sample.of(generated_frame(*view)).strip for view in progress(views, "Generating")]
+    fingers = np.array([finger for finger, _ in views])
+    return fit_weights(strips, fingers, "generated fingers", progress)
+
+
+def fit_on_folder(root: Path, progress: Progress = silent) -> Arrays:
+    images = [(n, path) for n, finger in enumerate(list_fingers(root)) for path in finger.images]
+    fingers = np.array([number for number, _ in images])
+    if not 1 < len(set(fingers)) < len(fingers):
+        raise BadInput(f"{root}: needs two fingers, and two images of one of them")
+    if len(images) > MAX_IMAGES:
+        raise BadInput(f"{root}: has {len(images)} images; fitting takes {MAX_IMAGES}")
+    strips = [Sample.of(read_frame(path)).strip for _, path in progress(images, "Reading")]
+    return fit_weights(strips, fingers, str(root.resolve()), progress)
+
+
+def fit_weights(
+    strips: Sequence[Floats], fingers: Indices, source: str, progress: Progress = silent
+) -> Arrays:
+    pairs = sample_pairs(fingers, IMPOSTOR_PAIRS)
+    genuine = are_genuine(fingers, pairs)
+    weights: Arrays = {"source": np.array(source), **_xi_weights(strips)}
+    veins = [foreground(strip) for strip in strips]
+    shifts = shifts_of(veins, pairs, Slider())
+    for primary in progress(list(PRIMARY_TRAITS), "Fitting SVMs"):
+        differences = np.concatenate(list(differences_of(veins, primary, pairs, shifts)))
+        usual = differences[~genuine].mean(axis=0)
+        planes = {"single": np.ones(len(usual)), "hybrid": -fit_svm(differences, genuine)}
+        for strategy, plane in planes.items():
+            if not plane @ usual > 0:
+                raise BadInput(f"{source}: its fingers cannot be told apart")
+            weights[Recipe(strategy, primary).primary_key] = (plane / (plane @ usual)).astype("f4")
+    return weights | _soft_weights(strips, pairs, genuine, progress)
+
+
+def fit_svm(differences: Bytes, genuine: Bits) -> Floats:
+    """The normal of equation 5. Its bias is left out, as scaling the score would cancel it."""
+    kept = np.flatnonzero(~genuine | (genuine.cumsum() <= MAX_GENUINE_PAIRS))
+    values = differences[kept] / np.float32(255)
+    values -= values.mean(axis=0)  # the solver penalises the bias, so it must be small
+    svm = LinearSVC(C=SVM_C, class_weight="balanced", dual=True, random_state=0)
+    return np.asarray(svm.fit(values, genuine[kept]).coef_[0], np.float32)
+
+
+def _soft_weights(
+    strips: Sequence[Floats], pairs: Pairs, genuine: Bits, progress: Progress
+) -> Arrays:
+    weights = {}
+    for layer, separate in BACKGROUNDS.items():
+        backgrounds = [separate(strip) for strip in progress(strips, f"Separating by {layer}")]
+        for soft, light in product(SOFT_TRAITS, LIGHTS):
+            recipe = Recipe("hybrid", "lbp", soft, layer, light)
+            apart = manhattan_of([soft_trait(each, recipe) for each in backgrounds], pairs)
+            weights[recipe.soft_key] = np.array(1 / (apart[~genuine].mean() + 1e-9), np.float32)
+    return weights
+
+
+def _xi_weights(strips: Sequence[Floats]) -> Arrays:
+    values = np.array([phgtog(strip) for strip in strips])
+    low, span = values.min(axis=0), np.ptp(values, axis=0)
+    span[span == 0] = 1
+    spread = np.linspace(0, len(values) - 1, STRANGERS).astype(int)
+    strangers = ((values[spread] - low) / span).astype(np.float16)
+    return {"xi_low": low, "xi_span": span, "xi_strangers": strangers}
