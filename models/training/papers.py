@@ -32,7 +32,7 @@ IMPOSTOR_PAIRS = 6000
 MAX_GENUINE_PAIRS = 6000
 MAX_IMAGES = 5000
 STRANGERS = 600  # LASSO can select no more features than it has samples
-SVM_C = 1e-3  # small, so that the weights carry over to other sensors
+SVM_C = 1e-5  # for values of unit spread; small, so that the weights carry over to other sensors
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -77,8 +77,9 @@ def fit_weights(
 def fit_svm(differences: Bytes, genuine: Bits) -> Floats:
     """The normal of equation 5. Its bias is left out, as scaling the score would cancel it."""
     kept = np.flatnonzero(~genuine | (genuine.cumsum() <= MAX_GENUINE_PAIRS))
-    values = differences[kept] / np.float32(255)
+    values = differences[kept].astype(np.float32)
     values -= values.mean(axis=0)  # the solver penalises the bias, so it must be small
+    values /= values.std() + 1e-9
     svm = LinearSVC(C=SVM_C, class_weight="balanced", dual=True, random_state=0)
     return np.asarray(svm.fit(values, genuine[kept]).coef_[0], np.float32)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from models.arrays import Bytes, Floats, Records
+from models.arrays import Bits, Bytes, Floats, Records
 from models.decision import Candidate
 from models.paper_weights import PaperWeights, closeness
 from models.progress import Progress, silent
@@ -80,7 +80,7 @@ class Phgtog(CentreMethod):
         self._part = PARTS.get(part, slice(SIZE))
         self._low, self._span = weights["xi_low"], weights["xi_span"]
         self._strangers = weights["xi_strangers"][:, self._part]
-        self._equal = np.full(self._strangers.shape[1], 0.5 / self._strangers.var(axis=0).sum())
+        self._spread = 2 * self._strangers.var(axis=0)
 
     def describe(self, sample: Sample) -> Floats:
         return ((phgtog(sample.strip) - self._low) / self._span)[self._part]
@@ -92,7 +92,11 @@ class Phgtog(CentreMethod):
         return CentreGallery(centre_record(SIZE))
 
     def _weights(self, index: int, fingers: Fingers) -> Floats:
-        return self._equal
+        return self._weights_of(np.ones(len(self._spread), bool))
+
+    def _weights_of(self, chosen: Bits) -> Floats:
+        """Subsets differ in size and spread, so each is scaled by how far apart strangers lie."""
+        return np.asarray(chosen / (self._spread[chosen].sum() + 1e-9), np.float32)
 
 
 class PfsPhgtog(Phgtog):
@@ -105,11 +109,8 @@ class PfsPhgtog(Phgtog):
         super().__init__(weights, "pfs-phgtog")
 
     def _weights(self, index: int, fingers: Fingers) -> Floats:
-        own, others = np.array(fingers[index]), self._negatives(index, fingers)
-        chosen = select_features(own, others)
-        # Subsets differ in size and spread, so each finger gets its own scale.
-        usual = np.square(others - own.mean(axis=0))[:, chosen].sum(axis=1).mean()
-        return np.asarray(chosen / max(usual, 1e-9), np.float32)
+        own = np.array(fingers[index])
+        return self._weights_of(select_features(own, self._negatives(index, fingers)))
 
     def _negatives(self, index: int, fingers: Fingers) -> Floats:
         return self._strangers

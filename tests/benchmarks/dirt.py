@@ -1,6 +1,6 @@
 """Strangers let in when a simulated fault is there at enrolment and afterwards.
 
-    python -m tests.benchmarks.dirt DIR
+    python -m tests.benchmarks.dirt DIR [MATCHER [FAULT...]]
 
 Fingers are enrolled as from files, so the door's look at the empty window plays no part.
 """
@@ -42,17 +42,17 @@ def measure(fault, frames, matcher):
     return [fault, *cells, str(enrolled), str(admitted)]
 
 
-def main(root):
+def main(root, name="veinmap", *faults):
     fingers = [finger for finger in list_fingers(root) if len(finger.images) > 3]
     if len(fingers) <= ENROLLED:
         sys.exit(f"{root} needs more than {ENROLLED} fingers of four images or more")
     frames = [[read_frame(path) for path in finger.images[:4]] for finger in fingers]
-    matcher = load_matcher("veinmap")
+    matcher = load_matcher(name)
     print("| fault |", " | ".join(f"gallery of {size}" for size in SIZES), "| enrolled | let in |")
     print("|---" * (len(SIZES) + 3) + "|")
-    for fault in FAULTS:
+    for fault in faults or FAULTS:
         print("|", " | ".join(measure(fault, frames, matcher)), "|", flush=True)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), *sys.argv[2:])

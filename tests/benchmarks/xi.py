@@ -1,0 +1,28 @@
+"""Xi's curve: error against the number of samples enrolled, on the same probes throughout.
+
+python -m tests.benchmarks.xi DIR MOST_SAMPLES
+"""
+
+import sys
+from pathlib import Path
+
+from models.evaluation.split import score_split
+from models.evaluation.table import summarise
+from models.matcher import AMONG_PEERS, load_method
+
+NAMES = ("phgtog", "pfs-phgtog", AMONG_PEERS)
+
+
+def main(root, most):
+    print("EER % / rank-1 %\n")
+    print("| samples |", " | ".join(NAMES), "| probes |")
+    print("|---" * (len(NAMES) + 2) + "|")
+    for samples in range(1, most + 1):
+        tables = (score_split(root, load_method(n), samples=samples, reserved=most) for n in NAMES)
+        results = list(map(summarise, tables))
+        cells = [f"{100 * each.eer:.2f} / {100 * each.rank1:.1f}" for each in results]
+        print(f"| {samples} |", " | ".join(cells), f"| {results[0].images} |", flush=True)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), int(sys.argv[2]))
