@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shlex
 import shutil
 import signal
 import subprocess
@@ -39,12 +41,18 @@ def start(pi, state):
             started.append(
                 subprocess.Popen(command, cwd=REPOSITORY, stdout=events, process_group=0)
             )
-        return started[-1], options
+        return started[-1]
 
     yield start
     for process in started:
         process.terminate()
         process.wait(PATIENCE_S)
+
+
+def run_from_the_unit(pi, key):
+    line = re.search(f"^{key}=(.*)", (REPOSITORY / "systemd/veingate.service").read_text(), re.M)[1]
+    line = line.replace("/opt/veingate/venv/bin/veingate", shlex.join(PROGRAM))
+    subprocess.run(shlex.split(re.sub("/(etc|run)/veingate", str(pi.root), line)), check=True)
 
 
 def count(pi, name):
@@ -54,8 +62,10 @@ def count(pi, name):
 
 @pytest.mark.parametrize(("pin", "active", "locked"), [(17, "high", 0), (5, "low", 1)])
 def test_after_sigkill_the_stop_hook_locks_and_darkens(pi, start, pin, active, locked):
-    process, options = start(f"relay_pin: {pin}, relay_active: {active}, exit_button_pin: 22")
+    process = start(f"relay_pin: {pin}, relay_active: {active}, exit_button_pin: 22")
+    run_from_the_unit(pi, "ExecStartPre")
     eventually(lambda: count(pi, "ready"))
+    pi.write("veingate.yaml", "half an edit: [")
     assert pi.levels(pin) == [locked]
     pi.drive(22, 0)
     eventually(lambda: count(pi, "relay"))
@@ -63,7 +73,7 @@ def test_after_sigkill_the_stop_hook_locks_and_darkens(pi, start, pin, active, l
     process.wait()
     pi.write("sys/class/pwm/pwmchip2/pwm1/duty_cycle", "40000")
     assert pi.levels(pin) == [locked, 1 - locked]
-    assert veingate(*options, "make-safe").returncode == 0
+    run_from_the_unit(pi, "ExecStopPost")
     assert pi.levels(pin) == [locked, 1 - locked, locked]
     assert (pi.duty(0), pi.duty(1)) == (0, 0)
 
@@ -71,7 +81,7 @@ def test_after_sigkill_the_stop_hook_locks_and_darkens(pi, start, pin, active, l
 def test_a_finger_opens_and_a_camera_that_then_hangs_is_recovered(pi, start, state, tmp_path):
     veingate("--state", state.path, "enrol", "Ann", "--finger", "a", *save_finger(tmp_path, 1))
     save_scenario(pi.root, [{"wait": 1}, *[place(1)] * 20])
-    process, _ = start("")
+    process = start("")
     eventually(lambda: count(pi, "granted"))
     stall = pi.write("stall", "")
     eventually(lambda: count(pi, "fault"))

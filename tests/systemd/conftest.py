@@ -1,0 +1,1 @@
+from tests.fake_pi.fixture import pi  # noqa: F401

@@ -1,0 +1,207 @@
+"""The real installer and the real program, in a throwaway root with stand-ins for the system."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from contextlib import closing
+
+import pytest
+
+from device.settings import load_settings
+from device.store.roster import Roster
+from device.store.state import StateFolder
+from tests.helpers import REPOSITORY, files_in
+
+BOOT = "dtparam=audio=on\n[cm4]\notg_mode=1\n"
+# `make-venv` needs the network, so here a release is a script that runs this clone.
+MAKE_VENV = """#!/bin/sh
+[ "$FAULT" != build ] || exit 1
+mkdir "$1/bin"
+cat >"$1/bin/veingate" <<END
+#!/bin/sh
+case "$FAULT \\$*" in
+    "start "*run) echo migrated >"$VEINGATE_ROOT/var/lib/veingate/store.db"; exit 1 ;;
+    "blind "*--json) echo '{"ready": false, "faults": ["camera"]}'; exit ;;
+esac
+PYTHONPATH=%s exec %s -m device "\\$@"
+END
+chmod +x "$1/bin/veingate"
+"""
+SYSTEMCTL = """#!/bin/bash
+root=$VEINGATE_ROOT unit=${*: -1}
+flag=$root/systemd/$unit
+case $1 in
+    enable) touch "$flag.enabled" ;;
+    disable) rm -f "$flag.enabled" ;;
+    is-enabled) [ -e "$flag.enabled" ] ;;
+    is-active) [ -e "$flag.active" ] ;;
+    show) cat "$flag.active" ;;
+    start)
+        [ ! -e "$flag.active" ] || exit 0
+        [ "$unit" = veingate.service ] || exec touch "$flag.active"
+        line=$(sed -n "s|^ExecStart=||p" "$root/etc/systemd/system/$unit")
+        line=" $line"
+        ${line// \\// $root/} >/dev/null 2>&1 9<&- &
+        echo $! >"$flag.active" ;;
+    stop)
+        if [ -s "$flag.active" ] && kill "$(cat "$flag.active")" 2>/dev/null; then
+            flock "$root/var/lib/veingate" true
+        fi
+        rm -f "$flag.active" ;;
+esac
+"""
+STAND_INS = {
+    "systemctl": SYSTEMCTL,
+    "runuser": '#!/bin/sh\nshift 3\nexec "$@"',
+    "id": "#!/bin/sh\necho 0",
+    "sleep": f"#!/bin/sh\nexec {shutil.which('sleep')} 0.1",
+    **dict.fromkeys(("apt-get", "useradd", "usermod", "userdel", "chown", "sync"), "#!/bin/sh"),
+}
+
+
+class Machine:
+    def __init__(self, folder):
+        self.root, self.clone, tools = folder / "root", folder / "systemd", folder / "tools"
+        self.state = StateFolder(self.root / "var/lib/veingate")
+        self.settings = self.root / "etc/veingate/veingate.yaml"
+        self.boot = self.root / "boot/firmware/config.txt"
+        for needed in (tools, self.boot.parent, self.root / "systemd"):
+            needed.mkdir(parents=True)
+        self.boot.write_text(BOOT)
+        shutil.copytree(REPOSITORY / "systemd", self.clone)
+        scripts = {tools / name: text for name, text in STAND_INS.items()}
+        scripts[self.clone / "make-venv"] = MAKE_VENV % (REPOSITORY, sys.executable)
+        for path, text in scripts.items():
+            path.write_text(text)
+            path.chmod(0o755)
+        self.environment = os.environ | {
+            "PATH": f"{tools}:{os.environ['PATH']}",
+            "VEINGATE_ROOT": str(self.root),
+        }
+
+    def install(self, *arguments, fault=""):
+        patience = {"FAULT": fault, "VEINGATE_PATIENCE_S": "1" if fault else "60"}
+        return self.run(self.clone / "install", *arguments, **patience)
+
+    def run(self, *command, **variables):
+        environment = self.environment | variables
+        return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=100)
+
+    def veingate(self, *arguments):
+        program = self.root / "opt/veingate/venv/bin/veingate"
+        return self.run(program, "--state", self.state.path, *arguments)
+
+    def await_ready(self):
+        assert any('"ready": true' in self.veingate("status", "--json").stdout for _ in range(200))
+
+    def release(self):
+        [only] = (self.root / "opt/veingate/releases").iterdir()
+        assert (self.root / "opt/veingate/venv").resolve() == only
+        assert not (self.root / "opt/veingate/snapshot").exists()
+        return only
+
+    def units(self, flag):
+        return {path.stem for path in (self.root / "systemd").glob(f"*.{flag}")}
+
+
+@pytest.fixture
+def machine(tmp_path):
+    machine = Machine(tmp_path)
+    yield machine
+    machine.run("systemctl", "stop", "veingate.service")
+
+
+@pytest.fixture
+def installed(machine):
+    """With simulated drivers, and a person in the store."""
+    machine.settings.parent.mkdir(parents=True)
+    machine.settings.write_text("door: {unlock_s: 3}")
+    done = machine.install()
+    assert done.returncode == 0, done.stderr
+    assert "KEEP A COPY" in done.stderr
+    assert machine.veingate("people", "add", "Ann").returncode == 0
+    machine.await_ready()
+    return machine
+
+
+def people(machine):
+    return [p["name"] for p in json.loads(machine.veingate("people", "list", "--json").stdout)]
+
+
+def test_a_first_install_sets_up_the_reference_build_and_can_be_undone(pi, machine):
+    machine.environment |= {name: os.environ[name] for name in ("FAKE_PI", "HOME")}
+    (machine.clone / "make-venv").write_text(MAKE_VENV % (os.environ["PYTHONPATH"], sys.executable))
+    done = machine.install()
+    assert (done.returncode, "reboot" in done.stderr) == (0, True), done.stderr
+    settings = load_settings(machine.settings)
+    assert (settings.camera.driver, settings.backup.folder) == (
+        "picamera2",
+        "/var/backups/veingate",
+    )
+    assert list(settings.gpio.pins.values()) == [17, 27, 22, 23, 24, 25]
+    assert {"veingate.service", "veingate-backup.timer"} <= machine.units("enabled")
+    assert "[all]\ndtoverlay=\ngpio=17=op,dl,pd\n" in machine.boot.read_text()
+    assert (machine.settings.parent / "backup-passphrase").stat().st_mode & 0o077 == 0
+    assert pi.levels(17) == [0]
+    roster = Roster()
+    with closing(machine.state.open()) as db:
+        roster.refresh(db)
+    assert roster.armed
+
+    assert machine.install("--undo").returncode == 0
+    assert machine.units("enabled") == machine.units("active") == set()
+    assert machine.state.key_file.exists()
+    assert "gpio=17" in machine.boot.read_text()
+    assert machine.install("--undo", "--purge").returncode == 0
+    assert [path for path in machine.root.rglob("*") if path.is_file()] == [machine.boot]
+    assert machine.boot.read_text() == BOOT
+
+
+def test_an_upgrade_keeps_everything_and_one_that_fails_goes_back(installed):
+    first, etc = installed.release(), files_in(installed.settings.parent)
+    enabled = installed.units("enabled")
+    assert installed.install().returncode == 0
+    second, units = installed.release(), files_in(installed.root / "etc/systemd/system")
+    assert second != first
+    (installed.clone / "veingate-new.service").write_text("[Service]")
+    for fault in ("build", "start", "blind"):
+        done = installed.install(fault=fault)
+        assert (done.returncode, "as it was before" in done.stderr) == (1, True), done.stderr
+        installed.await_ready()
+        assert (installed.release(), people(installed)) == (second, ["Ann"])
+    assert files_in(installed.root / "etc/systemd/system") == units
+    assert (files_in(installed.settings.parent), installed.units("enabled")) == (etc, enabled)
+
+
+def test_bad_settings_stop_an_install_before_it_changes_anything(machine):
+    machine.settings.parent.mkdir(parents=True)
+    machine.settings.write_text("gpio: {relay_pin: 14}")
+    done = machine.install()
+    assert (done.returncode, "while a Pi boots" in done.stderr) == (1, True)
+    assert (machine.boot.read_text(), machine.units("enabled")) == (BOOT, set())
+
+
+def test_the_wrapper_finds_the_doors_store_but_keeps_the_demo_out_of_it(installed):
+    wrapper = installed.root / "usr/local/bin/veingate"
+    text = wrapper.read_text().replace("= veingate ]", "= 0 ]")
+    for folder in ("/var/lib", "/opt/", "/etc/"):
+        text = text.replace(folder, f"{installed.root}{folder}")
+    wrapper.write_text(text)
+    assert "granted" in installed.run(wrapper, "demo").stdout
+    assert [
+        p["name"] for p in json.loads(installed.run(wrapper, "people", "list", "--json").stdout)
+    ] == ["Ann"]
+
+
+@pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="needs systemd")
+def test_systemd_accepts_every_unit(tmp_path):
+    units = [*REPOSITORY.glob("systemd/*.service"), *REPOSITORY.glob("systemd/*.timer")]
+    for unit in units:  # it also checks that the program exists
+        text = unit.read_text().replace("/opt/veingate/venv/bin/veingate", sys.executable)
+        (tmp_path / unit.name).write_text(text)
+    # Without this option, a misspelt key is only a warning.
+    command = ["systemd-analyze", "verify", "--recursive-errors=no", *tmp_path.iterdir()]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
