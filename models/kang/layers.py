@@ -2,8 +2,11 @@
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from models.arrays import Floats
+
+Doubles = NDArray[np.float64]
 
 GB_SIGMA = 11.0  # the paper's 22, as a strip has half the frame's scale
 FOREGROUND_SIGMA = 3.0  # as wide as `GB_SIGMA` would leave the rim's glare among the veins
@@ -52,11 +55,11 @@ def ils_background(strip: Floats) -> Floats:
     return np.asarray(255 * (image - front), np.float32)
 
 
-def _within_bounds(front: np.ndarray, image: np.ndarray) -> np.ndarray:
+def _within_bounds(front: Doubles, image: Doubles) -> Doubles:
     """Gradients leave a constant open: take one that puts the layer between 0 and the image."""
-    for _ in range(20):
+    for _ in range(12):  # Newton's method on the squared excess
         excess = front - np.clip(front, 0, image)
-        front = front - 2 * excess.mean()
+        front = front - excess.sum() / max(np.count_nonzero(excess), 1)
     return np.asarray(np.clip(front, 0, image))
 
 

@@ -7,8 +7,10 @@ import pytest
 from models.evaluation.door import run_door
 from models.evaluation.pairs import score_pairs
 from models.evaluation.rates import Proportion, equal_error_rate, fnmr_at_fmr
-from models.evaluation.table import LOWEST_SCORE, summarise
+from models.evaluation.sampling import sample_pairs
+from models.evaluation.table import LOWEST_SCORE, ScoreTable, summarise
 from models.folders import list_fingers
+from models.matcher import load_method
 from tests.faults import NOT_FINGERS
 from tests.helpers import save_finger
 
@@ -86,3 +88,41 @@ def test_the_door_admits_real_fingers_and_no_stranger(data, matcher, name):
     result = run_door(data / name, matcher)
     assert result.fpir.count == result.wrong_finger_grants == 0
     assert result.fnir.rate <= 0.02
+
+
+def test_figures_of_a_table_worked_out():
+    scores = np.float32([[0.9, 0.1, 0.2], [0.6, 0.5, 0.7], [0.3, 0.4, 0.8]])
+    table = ScoreTable(["a/x/2", "b/x/2", "c/x/2"], ["a/x/1", "b/x/1", "c/x/1"], scores, 0, 0, 0)
+    result = summarise(table)
+    assert table.ranks().tolist() == [1, 3, 1]
+    assert (result.rank1, result.frr_at_zero_far, result.far_at_zero_frr) == (2 / 3, 1 / 3, 2 / 6)
+
+
+def test_among_pairs_an_image_is_not_its_own_mate():
+    paths = ["a/x/1", "a/x/2", "b/x/1"]
+    scores = np.float32([[1, 0.5, 0.6], [0.5, 1, 0.1], [0.6, 0.1, 1]])
+    assert ScoreTable(paths, paths, scores, 0, 0, 0).ranks().tolist() == [2, 1]
+
+
+def test_a_sample_holds_every_genuine_pair_and_no_pair_twice():
+    fingers = np.repeat([2, 0, 1, 3], [3, 1, 4, 2])
+    for impostors, expected in ((12, 12), (999, 35)):
+        pairs = [(a, b) for a, others in sample_pairs(fingers, impostors) for b in others]
+        assert len(set(pairs)) == len(pairs) == 10 + expected
+        assert sum(fingers[a] == fingers[b] for a, b in pairs) == 3 + 6 + 1
+        assert all(a > b for a, b in pairs)
+
+
+def test_sampled_pairs_score_as_they_do_among_all(folder):
+    method = load_method("hybrid:hog+amv")
+    some, every = (score_pairs(folder, method, impostors=most).scores for most in (9, None))
+    scored = ~np.isnan(some)
+    assert scored.sum() == 15 + 2 * (30 + 9)
+    assert some[scored] == pytest.approx(every[scored], abs=1e-5)
+
+
+def test_the_best_hybrid_does_as_well_as_the_paper_on_real_fingers(data, tmp_path):
+    for person in sorted((data / "sdumla").iterdir())[2::6]:
+        (tmp_path / person.name).symlink_to(person)
+    table = score_pairs(tmp_path, load_method("hybrid"), impostors=5000)
+    assert summarise(table).eer <= 0.017

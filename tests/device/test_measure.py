@@ -1,0 +1,167 @@
+import json
+import re
+import shutil
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+from device.cli.main import veingate as program
+from models.evaluation import runs
+from tests.faults import NOT_FINGERS
+from tests.helpers import (
+    PRESS,
+    REPOSITORY,
+    first_admin,
+    json_lines,
+    place,
+    save_finger,
+    save_scenario,
+)
+
+PAPERS = ["phgtog", "pfs-phgtog", "hybrid"]
+AWKWARD = "Zoë <script>&{{7}}"
+
+
+def veingate(*arguments):
+    """In this process, as scikit-learn and matplotlib are slow to import."""
+    return CliRunner().invoke(program, list(map(str, arguments)), catch_exceptions=False)
+
+
+def choosing(name, folder):
+    (folder / "settings.yaml").write_text(f"matcher: {{name: {name}}}")
+    return "--config", folder / "settings.yaml", "--state", folder / "state"
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    root = tmp_path_factory.mktemp("set")
+    for finger, person in enumerate(["ann", "bob", AWKWARD]):
+        save_finger(root / person / "index", finger, range(4))
+    return root
+
+
+def test_a_store_enrolled_under_one_matcher_works_under_each(tmp_path, folder):
+    images = sorted((folder / "bob/index").iterdir())
+    enrolled = veingate(
+        *choosing("hybrid", tmp_path), "enrol", "Bob", "--finger", "index", *images[:3]
+    )
+    assert enrolled.exit_code == 0
+    scores = set()
+    for name in ["veinmap", *PAPERS]:
+        tries = images[3], folder / "ann/index/1_0.png"
+        member, stranger = json_lines(
+            veingate(*choosing(name, tmp_path), "identify", *tries, "--json").stdout
+        )
+        assert (member["person"], stranger["decision"]) == ("Bob", "no_match")
+        scores.add(member["score"])
+    assert len(scores) == 4
+
+
+@pytest.mark.parametrize("name", PAPERS)
+def test_the_button_enrols_and_the_door_opens(tmp_path, name):
+    second = [PRESS, place(1), place(2), place(2), place(2)]
+    scenario = save_scenario(tmp_path, [*first_admin(1), *second, place(3), place(2)])
+    events = json_lines(veingate(*choosing(name, tmp_path), "replay", scenario).stdout)
+    kinds = [each["event"] for each in events if each["event"] in ("enrolled", "denied", "granted")]
+    assert kinds == ["enrolled", "enrolled", "denied", "granted"]
+
+
+def test_identifying_with_selected_features_imports_no_scikit_learn(tmp_path, folder):
+    options, images = choosing("pfs-phgtog", tmp_path), sorted((folder / "bob/index").iterdir())
+    veingate(*options, "enrol", "Bob", "--finger", "index", *images[:3])
+    command = [sys.executable, "-X", "importtime", "-m", "device", *options, "identify", images[3]]
+    result = subprocess.run(command, cwd=REPOSITORY, capture_output=True, text=True, timeout=120)
+    assert "Bob" in result.stdout
+    assert "models.xi.selection" in result.stderr
+    assert "sklearn" not in result.stderr
+
+
+@pytest.mark.parametrize("name", PAPERS)
+def test_a_pairs_score_depends_on_no_third_image(tmp_path, folder, name):
+    shutil.copytree(folder, tmp_path / "fewer", ignore=shutil.ignore_patterns("Zo*"))
+    for root, saved in ((folder, "all.npz"), (tmp_path / "fewer", "fewer.npz")):
+        veingate("evaluate", root, "--matcher", name, "--scores", tmp_path / saved)
+    every, fewer = (np.load(tmp_path / saved)["scores"] for saved in ("all.npz", "fewer.npz"))
+    pairs = ~np.eye(8, dtype=bool)
+    assert every[4:, 4:][pairs] == pytest.approx(fewer[pairs], abs=1e-5)
+
+
+def test_a_combination_samples_impostors_and_says_so(folder, monkeypatch):
+    monkeypatch.setattr(runs, "SAMPLED_IMPOSTORS", 20)
+    command = "evaluate", folder, "--json", "--matcher", "single:hog", "--matcher", "hybrid"
+    sampled, plain = json_lines(veingate(*command).stdout)
+    assert (sampled["genuine_pairs"], sampled["impostor_pairs"], sampled["rank1"]) == (18, 20, None)
+    assert "20 seeded impostor pairs" in " ".join(sampled["notes"])
+    assert (plain["impostor_pairs"], plain["sampled"], plain["rank1"]) == (48, False, 1)
+    assert json_lines(veingate(*command, "--all-pairs").stdout)[0]["impostor_pairs"] == 48
+
+
+def test_the_door_protocol_saves_each_probe_against_each_finger(tmp_path, folder):
+    saved = tmp_path / "door.npz"
+    result = veingate("evaluate", folder, "--protocol", "door", "--json", "--scores", saved)
+    assert json.loads(result.stdout)["fpir"]["total"] == 3
+    with np.load(saved) as table:
+        assert (table["paths"][1], table["references"][1]) == (
+            "ann/index/1_3.png",
+            "ann/index/1_0.png",
+        )
+        assert table["scores"].argmax(axis=1).tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("protocol", ["pairs", "door"])
+def test_a_report_is_one_file_and_keeps_names_as_text(tmp_path, folder, protocol):
+    options = "--protocol", protocol, "--matcher", "veinmap,hybrid"
+    assert veingate("evaluate", folder, *options, "--report", tmp_path / "r.html").exit_code == 0
+    page = (tmp_path / "r.html").read_text("utf-8")
+    assert all(
+        link.startswith(("data:", "#")) for link in re.findall(r'(?:src|href)="(.*?)"', page)
+    )
+    assert page.count("image/svg+xml") == 4  # DET, CMC and two histograms
+    assert "Zoë &lt;script&gt;&amp;{{7}}/index/1_3.png" in page or protocol == "pairs"
+    assert "<script" not in page
+    assert ("FPIR" in page) == (protocol == "door")
+
+
+def test_weights_fitted_on_a_folder_serve_another_and_not_itself(tmp_path, folder):
+    for finger in range(5, 9):
+        save_finger(tmp_path / "other" / str(finger) / "index", finger)
+    assert veingate("fit", tmp_path / "w.npz", "--folder", tmp_path / "other").exit_code == 0
+    options = "--matcher", "hybrid", "--json", "--weights", tmp_path / "w.npz"
+    result = json.loads(veingate("evaluate", folder, *options).stdout)
+    assert (result["eer"], result["notes"]) == (0, [f"Weights fitted on {tmp_path / 'other'}."])
+    assert "test them on another" in veingate("evaluate", tmp_path / "other", *options).output
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--matcher magic", "no matcher named 'magic'"),
+        ("--matcher phog --protocol door", "--protocol split"),
+        ("--matcher pfs-phgtog:peers", "--protocol split"),
+        ("--matcher phg,pht --scores x.npz", "one matcher"),
+        ("--protocol split --samples 4", "no finger has more than 4"),
+        (f"--weights {REPOSITORY}/models/veinmap/weights.npz", "not weights"),
+        (f"--weights {REPOSITORY}/README.md", "not weights"),
+        ("--report nowhere/r.html", "No such file"),
+    ],
+)
+def test_what_cannot_be_evaluated_is_refused_with_its_cause(folder, options, message):
+    result = veingate("evaluate", folder, *options.split())
+    assert result.exit_code == 2
+    assert message in result.output
+
+
+@pytest.mark.parametrize("kind", ["finger", "black"])
+def test_inspect_draws_any_frame_and_never_over_it(tmp_path, monkeypatch, kind):
+    monkeypatch.chdir(tmp_path)
+    [image] = save_finger(tmp_path, 1, [0])
+    if kind == "black":
+        cv2.imwrite(str(image), NOT_FINGERS[kind])
+    frame = cv2.imread(str(image))
+    assert veingate("inspect", image, "--out", image).exit_code == 2
+    assert veingate("inspect", image).exit_code == 0
+    assert np.array_equal(cv2.imread("1_0-stages.png")[38:278, 14:334], frame)
