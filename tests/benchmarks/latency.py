@@ -19,6 +19,7 @@ from device.settings.hardware import LedSettings
 from device.simulation.replay import replay
 from device.simulation.scenario import Place, Scenario, Step
 from device.store.state import StateFolder
+from drivers.simulated import views
 from drivers.simulated.camera import SimulatedCamera
 from drivers.simulated.scene import SLIDE_S
 from tests.helpers import save_finger, veingate
@@ -30,6 +31,7 @@ CASES = {
     "sun": {"ambient": "sun"},
     "dark, at rest as it appears": {"settle_s": 0},
     "dark, two zones, ends 3 to 1": {"taper": 3},
+    "dark, empty window 400 times a finger": {"window": 400},
 }
 
 
@@ -58,7 +60,7 @@ class SlowProcessor:
         self.step, self.capture = slow_step, timed_capture
 
 
-def measure(state, options, ambient="dark", settle_s=SLIDE_S, taper=1.0):
+def measure(state, options, ambient="dark", settle_s=SLIDE_S, taper=1.0, window=40):
     """Milliseconds for each placement; infinite where the door did not open."""
     rng, scenario, rests = np.random.default_rng(0), Scenario(), []
     scenario.add(Step(ambient=ambient))
@@ -77,6 +79,7 @@ def measure(state, options, ambient="dark", settle_s=SLIDE_S, taper=1.0):
     settings = Settings(door=DoorSettings(unlock_s=1, tries=100), leds=leds)
     slow, delays = SlowProcessor(options.slowdown), np.full(len(rests), np.inf)
     with (
+        patch.object(views, "EMPTY_WINDOW_LEVEL", views.EMPTY_WINDOW_LEVEL * window / 40),
         patch.object(Reader, "step", slow.step),
         patch.object(SimulatedCamera, "capture", slow.capture),
     ):
