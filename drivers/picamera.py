@@ -7,6 +7,7 @@ behind to keep a buffer or to block the stop. A camera that stays silent is cure
 import os
 import threading
 import time
+from collections import deque
 from typing import Any
 
 from drivers.framing import Framing
@@ -37,6 +38,7 @@ class PiCamera:
         self._framing = framing
         self._clock = clock
         self._newest: Shot | None = None
+        self._wanted: deque[dict[str, float]] = deque(maxlen=1)
         self._arrival = threading.Condition()
         self._camera = _open(sensor)
         try:
@@ -46,8 +48,7 @@ class PiCamera:
             raise HardwareError(f"cannot start the camera: {error}") from error
 
     def set_exposure(self, exposure_us: int, gain: float) -> None:
-        gain *= self._lowest_gain
-        self._camera.set_controls({"ExposureTime": exposure_us, "AnalogueGain": gain})
+        self._wanted.append({"ExposureTime": exposure_us, "AnalogueGain": gain * self._lowest_gain})
 
     def capture(self, timeout_s: float) -> Shot | None:
         with self._arrival:
@@ -79,6 +80,9 @@ class PiCamera:
         whole_view = limits["ScalerCrop"][1]
         controls = {
             "FrameDurationLimits": (FRAME_US, max(FRAME_US, longest_us + BLANKING_US)),
+            # These three end the automatics. Adding AeEnable has been known to undo them.
+            "ExposureTime": exposure_us,
+            "AnalogueGain": self._lowest_gain,
             "ColourGains": (1.0, 1.0),
             "NoiseReductionMode": 0,
             "Sharpness": 0.0,
@@ -88,12 +92,13 @@ class PiCamera:
             "LensPosition": 1000 / focus_mm,
         }
         camera.set_controls({name: value for name, value in controls.items() if name in limits})
-        self.set_exposure(exposure_us, 1.0)  # this ends auto-exposure; AeEnable would undo it
         camera.post_callback = self._keep
         camera.start()
 
     def _keep(self, request: Any) -> None:
-        """Runs on picamera2's thread."""
+        """Runs on picamera2's thread, which can lose controls that are set from another."""
+        if self._wanted:
+            self._camera.set_controls(self._wanted.pop())
         facts = request.get_metadata()
         exposure_us = facts["ExposureTime"]
         # The stamp is of the first row's read-out, and so of the end of its exposure.

@@ -116,8 +116,8 @@ def calibrate(
     from device.rig.survey import survey
 
     stage = _stage(options.settings, scenario)
-    # A story's window must not replace a real one's record.
-    throwaway = options.simulation_state() if scenario else nullcontext(options.state)
+    # A simulated window must not replace a real one's record.
+    throwaway = options.simulation_state() if stage.scene else nullcontext(options.state)
     state: StateFolder
     with throwaway as state, _camera(options, stage) as (optics, exposure):
         click.echo("Measuring the empty window.", err=True)

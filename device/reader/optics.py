@@ -8,7 +8,7 @@ from device.light import Light
 from drivers.protocols import Camera, Clock, Leds, Shot
 from models.arrays import Frame
 
-TOLERANCE = 0.05  # a sensor rounds exposure and gain to its own steps
+TOLERANCE = 0.07  # a sensor rounds exposure and gain to its own steps, some to a sixteenth
 LINE_TIME_US = 35
 _MIDDLE_ROW = 120  # nearly always enough to tell two frames apart
 

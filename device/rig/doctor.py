@@ -5,6 +5,8 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from device.errors import Failure
 from device.rig.boot import boot_lines
 from device.rig.findings import Finding, judged
@@ -51,7 +53,8 @@ def examine(
     if running and not scene:
         yield Finding("camera", "skipped", _STOP_FIRST)
     else:
-        yield from _optics(settings, state, scene, clock)
+        for finding in _optics(settings, state, scene, clock):
+            yield replace(finding, detail=f"simulated: {finding.detail}") if scene else finding
 
 
 def is_running(state: StateFolder) -> bool:
