@@ -1,7 +1,8 @@
-"""What follows from a placement: the delay, the rules for that person, and then the door."""
+"""What follows from a finger, a card or a PIN: the delay, the rules, and then the door."""
 
 from device import events
-from device.access.rules import holds_open_s, objection
+from device.access.presented import Presented, by_code, by_finger
+from device.access.rules import holds_open_s, needs_both, objection
 from device.announcer import Announcer
 from device.clerk import Clerk
 from device.door.alarms import AlarmKind
@@ -9,12 +10,19 @@ from device.door.controller import DoorController
 from device.door.delay import Delay
 from device.door.lock import Cause
 from device.settings.door import DoorSettings
-from device.store.roster import Holder
+from drivers.protocols import Code, Panel
 from models.reasons import Reason
 
 MAX_DECISION_AGE_S = 1.0  # by then whoever placed the finger may have left
-# A good frame was compared and did not match, so each of these was a try at the lock.
-NON_MATCHES = (Reason.UNKNOWN_FINGER, Reason.BORDERLINE, Reason.AMBIGUOUS, Reason.NOT_ADMIN)
+SECOND_FACTOR_S = 15.0
+# Something was compared and did not match, so each of these was a try at the lock.
+NON_MATCHES = (
+    Reason.UNKNOWN_FINGER,
+    Reason.UNKNOWN_CODE,
+    Reason.BORDERLINE,
+    Reason.AMBIGUOUS,
+    Reason.NOT_ADMIN,
+)
 
 
 class Admission:
@@ -22,46 +30,39 @@ class Admission:
         self,
         settings: DoorSettings,
         door: DoorController,
+        panel: Panel | None,
         clerk: Clerk,
         announcer: Announcer,
         now: float,
     ) -> None:
         self.delay = Delay(settings, clerk.misses, now)
         self._door = door
+        self._panel = panel
         self._clerk = clerk
         self._roster = clerk.roster
         self._emit = announcer.emit
+        self._first_factor: tuple[Presented, float] | None = None
         self._keyholder_id = ""
         self._schedule_off_until = now
 
-    def admit(self, finger_id: str, seen_at: float, now: float) -> None:
+    def take_finger(self, finger_id: str, seen_at: float, now: float) -> None:
+        # The roster has the last word: the reader may not have heard of a removal yet.
+        who = by_finger(self._roster, finger_id)
         if now - seen_at > MAX_DECISION_AGE_S:
             self._emit(events.Retry(Reason.TOO_LATE))
-            self._notice_duress(self._roster.holder(finger_id))
-        elif holder := self.check(finger_id, now):
-            self._emit(events.Granted(holder.person.name, holder.finger.name), holder)
-            self._door.let_pass(Cause.GRANT, now)
-            hold_s = holds_open_s(holder.person, self._roster, self._clerk.moment())
-            if (
-                hold_s > self._door.lock.left_s(Cause.SCHEDULE, now)
-                and now >= self._schedule_off_until
-            ):
-                self._keyholder_id = holder.finger.person_id
-                self._door.lock.release(Cause.SCHEDULE, now + hold_s)
+            self._notice_duress(who)
+        elif self._allows(who, Reason.UNKNOWN_FINGER, now) and who:
+            self._admit(who, now)
 
-    def check(self, finger_id: str, now: float) -> Holder | None:
-        """The finger's holder if they are allowed now. A refusal is announced."""
-        # The roster has the last word: the reader may not have heard of a removal yet.
-        holder = self._roster.holder(finger_id)
-        self._notice_duress(holder)
-        if holder is None or self.delay.left_s(now):
-            self.refuse(events.Denied(Reason.UNKNOWN_FINGER), now)
-            return None
-        if reason := objection(holder.person, self._roster, self._clerk.moment()):
-            self._emit(events.Denied(reason, holder.person.name, holder.finger.name), holder)
-            return None
-        self.delay.clear(now)
-        return holder
+    def take_code(self, code: Code, now: float) -> None:
+        who = by_code(self._roster, code)
+        if self._allows(who, Reason.UNKNOWN_CODE, now) and who:
+            self._admit(who, now)
+
+    def allows_enrolment(self, finger_id: str, now: float) -> bool:
+        if allowed := self._allows(by_finger(self._roster, finger_id), Reason.UNKNOWN_FINGER, now):
+            self.delay.clear(now)
+        return allowed
 
     def refuse(self, event: events.Denied | events.Retry | events.EnrolRefused, now: float) -> None:
         if event.reason not in NON_MATCHES:
@@ -92,9 +93,47 @@ class Admission:
             keyholder = self._roster.person(self._keyholder_id)
             if not keyholder or not holds_open_s(keyholder, self._roster, self._clerk.moment()):
                 lock.end(Cause.SCHEDULE)
+        for _ in range(self._panel.dropped() if self._panel else 0):
+            self._emit(events.Denied(Reason.PANEL_AWAY))
         self._clerk.misses = self.delay.misses(now)
 
-    def _notice_duress(self, holder: Holder | None) -> None:
-        if holder and holder.finger.duress:
+    def _allows(self, who: Presented | None, unknown: Reason, now: float) -> bool:
+        """A refusal is announced."""
+        self._notice_duress(who)
+        if who is None or self.delay.left_s(now):
+            self.refuse(events.Denied(unknown), now)
+            return False
+        if reason := objection(who.person, self._roster, self._clerk.moment()):
+            self._emit(events.Denied(reason, who.person.name, who.finger), who)
+        return reason is None
+
+    def _admit(self, who: Presented, now: float) -> None:
+        first, self._first_factor = self._first_factor, None
+        if needs_both(who.person, self._roster):
+            if not (first and now < first[1] and (both := first[0].with_other_factor(who))):
+                self._first_factor = who, now + SECOND_FACTOR_S
+                self._emit(
+                    events.Awaiting(who.person.name, "code" if who.finger else "finger"), who
+                )
+                return
+            who = both
+        self.delay.clear(now)
+        if self._panel is None:
+            self._open(who, now)
+        elif self._panel.send(who.person.card):
+            self._emit(events.SentToPanel(who.person.name, who.finger), who)
+        else:
+            self._emit(events.Denied(Reason.NO_CARD, who.person.name, who.finger), who)
+
+    def _open(self, who: Presented, now: float) -> None:
+        self._emit(events.Granted(who.person.name, who.finger, who.code), who)
+        self._door.let_pass(Cause.GRANT, now)
+        hold_s = holds_open_s(who.person, self._roster, self._clerk.moment())
+        if hold_s > self._door.lock.left_s(Cause.SCHEDULE, now) and now >= self._schedule_off_until:
+            self._keyholder_id = who.person_id
+            self._door.lock.release(Cause.SCHEDULE, now + hold_s)
+
+    def _notice_duress(self, who: Presented | None) -> None:
+        if who and who.duress:
             self._door.duress = True
-            self._emit(events.Alarm(AlarmKind.DURESS, holder.person.name), holder)
+            self._emit(events.Alarm(AlarmKind.DURESS, who.person.name), who)

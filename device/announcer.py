@@ -3,10 +3,10 @@
 from collections.abc import Callable
 
 from device import events
+from device.access.presented import Presented
 from device.clerk import Clerk
 from device.door.signals import answer_to
 from device.log.entries import BY_TERMINAL
-from device.store.roster import Holder
 from drivers.protocols import Feedback, Signal
 
 # The store logs the last two itself, with who did it.
@@ -23,17 +23,13 @@ class Announcer:
         self._standing: Signal | None = None
 
     def emit(
-        self, event: events.Event, holder: Holder | None = None, by: str = BY_TERMINAL
+        self, event: events.Event, who: Presented | None = None, by: str = BY_TERMINAL
     ) -> None:
         self._publish(event)
         if signal := answer_to(event):
             self._feedback.show(signal)
         if not isinstance(event, _UNLOGGED):
-            ids = (
-                {"person_id": holder.finger.person_id, "finger_id": holder.finger_id}
-                if holder
-                else {}
-            )
+            ids = {"person_id": who.person_id, "finger_id": who.finger_id} if who else {}
             self._clerk.record(
                 str(event.__struct_config__.tag), by=by, detail=_detail(event), **ids
             )
@@ -46,6 +42,8 @@ class Announcer:
 
 def _detail(event: events.Event) -> str:
     match event:
+        case events.Granted(code=code):
+            return code
         case events.DoorMoved(is_open):
             return "open" if is_open else "closed"
         case events.Holding(on, seconds):

@@ -13,6 +13,7 @@ from device.errors import StoreError
 from device.faults import FaultKind
 from device.log.entries import Entry
 from device.settings import Settings
+from device.staleness import Staleness
 from device.store.books import Books
 from device.store.changes import ExpireFingers, NoteTime
 from device.store.edits.removing import access_ended_at
@@ -43,6 +44,7 @@ class Clerk:
         self._zone = settings.clock.zone
         self._clock = clock
         self._trusted = clock.is_trusted()
+        self._staleness = Staleness(clock)
         self._backlog: deque[Entry] = deque(maxlen=BACKLOG)
         self._unlogged: list[Entry] = []
         self._cannot_log = False
@@ -56,7 +58,10 @@ class Clerk:
         if self.keeper:
             self.keeper.seen_time = max(self.keeper.seen_time, wall)
             latest = max(self.keeper.seen_time, self.roster.site.latest_time)
-        return Moment(self._local(wall), self._trusted, self._day(latest))
+        return Moment(self._local(wall), self._trusted, self._day(latest), self._is_stale())
+
+    def stale_s(self) -> float | None:
+        return self._staleness.seconds(self.roster.site.following)
 
     def work(self, last: bool = False) -> None:
         now = self._clock.now()
@@ -97,6 +102,8 @@ class Clerk:
             new_day = self.moment().latest_day > self._day(self.roster.site.latest_time)
             if new_day or keeper.cannot_write:
                 keeper.apply(NoteTime(keeper.seen_time))
+            if silence := self._staleness.unsaved(self.roster.site.following):
+                keeper.apply(silence)
             if new_day or now >= self._expiry_due:
                 self._expiry_due = now + EXPIRY_S
                 self._expire(keeper)
@@ -104,7 +111,8 @@ class Clerk:
     def _expire(self, keeper: Keeper) -> None:
         """Nothing is destroyed on the word of a clock that is not trusted."""
         wall = self._clock.wall() if self._trusted else float("-inf")
-        if (days := self._settings.people.erase_fingers_after_days) is not None:
+        days = self._settings.people.erase_fingers_after_days
+        if days is not None and not self.roster.site.following:
             before = wall - days * DAY_S
             owners = (self.roster.people[f.person_id] for f in self.roster.fingers.values())
             if any(access_ended_at(owner) < before for owner in owners):
@@ -119,9 +127,13 @@ class Clerk:
             FaultKind.DISK: self._cannot_log or keeper.cannot_write,
             FaultKind.ROLLED_BACK: self.roster.site.rolled_back,
             FaultKind.CLOCK: scheduled and not self._trusted,
+            FaultKind.STALE: self._is_stale(),
             FaultKind.BACKUP_OVERDUE: self._backup_is_overdue(),
         }
         return frozenset(kind for kind, present in faults.items() if present)
+
+    def _is_stale(self) -> bool:
+        return (self.stale_s() or 0) > self._settings.follower.stale_after_h * 3600
 
     def _backup_is_overdue(self) -> bool:
         if self._settings.backup.folder is None:

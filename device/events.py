@@ -23,7 +23,20 @@ class RelayChanged(Event, frozen=True, tag="relay"):
     on: bool
 
 
-class Granted(Event, frozen=True, tag="granted"):
+class Granted(Event, frozen=True, tag="granted", omit_defaults=True):
+    person: str
+    finger: str  # empty for a card or PIN alone
+    code: str = ""  # card or pin, if one was used
+
+
+class Awaiting(Event, frozen=True, tag="awaiting"):
+    """Their group needs both a finger and a card or PIN."""
+
+    person: str
+    waiting_for: Literal["finger", "code"]
+
+
+class SentToPanel(Event, frozen=True, tag="sent_to_panel"):
     person: str
     finger: str
 

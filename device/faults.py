@@ -12,3 +12,6 @@ class FaultKind(StrEnum):
     ROLLED_BACK = "rolled_back"  # the store is older than it was
     CLOCK = "clock"
     BACKUP_OVERDUE = "backup_overdue"
+    CARD_READER = "card_reader"  # or keypad: unplugged
+    PANEL = "panel"  # no secure channel to it
+    STALE = "stale"  # a follower, too long without its primary

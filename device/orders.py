@@ -57,3 +57,4 @@ class Status(Struct, frozen=True, tag=True):
     people: int
     fingers: int
     backed_up_at: float | None
+    stale_s: float | None  # for a follower, since it last heard from its primary

@@ -27,6 +27,7 @@ class SqliteFile:
             )
             try:
                 self._check()
+                self._identity = self._file_identity()
                 # EXTRA also syncs the journal's deletion, without which a cut can undo a commit.
                 self.execute("PRAGMA synchronous = EXTRA")
                 self.execute("PRAGMA secure_delete = ON")
@@ -37,6 +38,10 @@ class SqliteFile:
 
     def close(self) -> None:
         self._connection.close()
+
+    def is_in_place(self) -> bool:
+        """False once another file has taken its name, as after a restore."""
+        return self._file_identity() == self._identity
 
     def execute(self, sql: str, *values: object) -> list[Any]:
         return self._connection.execute(sql, values).fetchall()
@@ -84,6 +89,11 @@ class SqliteFile:
             yield
         except sqlite3.Error as error:
             raise StoreError(f"{self.path}: {error}") from error
+
+    def _file_identity(self) -> int | None:
+        with suppress(OSError):
+            return self.path.stat().st_ino
+        return None
 
     def _check(self) -> None:
         """Raise `StoreError` if the file is not what it should be."""

@@ -36,12 +36,13 @@ class Terminal:
         now: float,
     ) -> None:
         self._feedback = wiring.feedback
+        self._codes, self._panel = wiring.codes, wiring.panel
         self._reader = reader
         self._clerk = clerk
         self._announcer = Announcer(publish, clerk, wiring.feedback)
         self._emit = self._announcer.emit
         self._door = DoorController(settings, wiring, self._emit, now)
-        self._admission = Admission(settings, self._door, clerk, self._announcer, now)
+        self._admission = Admission(settings, self._door, wiring.panel, clerk, self._announcer, now)
         self._watch = ReaderWatch(reader, now)
         self._admin_button = Debounced(wiring.admin_button)
         self._faults: frozenset[FaultKind] = frozenset()
@@ -56,10 +57,14 @@ class Terminal:
             self._reader.press_admin()
         for report in self._reader.reports():
             self._hear(report, now)
+        for code in self._codes.take() if self._codes else ():
+            self._admission.take_code(code, now)
         self._watch.tick(now)
         self._admission.tick(now)
         self._door.drive(now)
         self._show_health(now)
+        if self._panel:
+            self._feedback.follow(None if self._enrolling else self._panel.beat())
         self._feedback.tick(now)
 
     def obey(self, order: orders.Order, by: str, now: float) -> orders.Status:
@@ -90,9 +95,9 @@ class Terminal:
     def _hear(self, report: Report, now: float) -> None:
         match report:
             case Matched(finger_id, seen_at):
-                self._admission.admit(finger_id, seen_at, now)
+                self._admission.take_finger(finger_id, seen_at, now)
             case AdminSeen(finger_id=finger_id):
-                if self._admission.check(finger_id, now):
+                if self._admission.allows_enrolment(finger_id, now):
                     self._emit(events.Enrolling("finger"))
                 else:
                     self._reader.press_admin()  # which cancels the enrolment
@@ -112,6 +117,10 @@ class Terminal:
 
     def _show_health(self, now: float) -> None:
         faults = self._watch.faults | self._clerk.faults
+        if self._codes and self._codes.is_lost:
+            faults |= {FaultKind.CARD_READER}
+        if self._panel and self._panel.is_lost:
+            faults |= {FaultKind.PANEL}
         if faults != self._faults:
             earlier, self._faults = self._faults, faults
             for kind in sorted(earlier - faults):
@@ -149,4 +158,5 @@ class Terminal:
             people=len(roster.people),
             fingers=len(roster.fingers),
             backed_up_at=roster.site.backed_up_at,
+            stale_s=self._clerk.stale_s(),
         )

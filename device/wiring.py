@@ -10,8 +10,13 @@ from device.settings.hardware import GpioSettings
 from drivers import pwm
 from drivers.feedback import PatternFeedback
 from drivers.gpio import Pins
-from drivers.protocols import Button, Clock, Feedback, HardwareError, Relay
-from drivers.simulated.parts import SimulatedButton, SimulatedFeedback, SimulatedRelay
+from drivers.protocols import Button, Clock, Codes, Feedback, HardwareError, Panel, Relay
+from drivers.simulated.parts import (
+    SimulatedButton,
+    SimulatedCodes,
+    SimulatedFeedback,
+    SimulatedRelay,
+)
 from drivers.simulated.scene import Scene
 
 
@@ -24,6 +29,8 @@ class Wiring:
     door_contact: Button | None = None  # closed while the door is shut
     tamper_switch: Button | None = None  # closed while the case is shut
     fire_loop: Button | None = None  # closed while there is no fire
+    codes: Codes | None = None
+    panel: Panel | None = None  # which then decides, in place of the relay
 
 
 def simulated_wiring(scene: Scene, clock: Clock) -> Wiring:
@@ -35,6 +42,7 @@ def simulated_wiring(scene: Scene, clock: Clock) -> Wiring:
         door_contact=SimulatedButton(scene.door_shut, clock),
         tamper_switch=SimulatedButton(scene.case_shut, clock),
         fire_loop=SimulatedButton(scene.no_fire, clock),
+        codes=SimulatedCodes(scene.code, clock),
     )
 
 
@@ -49,7 +57,7 @@ def gpio_wiring(settings: GpioSettings) -> Iterator[Wiring]:
                 for pin in (settings.green_led_pin, settings.red_led_pin, settings.buzzer_pin)
             ]
             admin_button = pins.button(settings.admin_button_pin)
-            optional_inputs = [
+            exit_button, contact, tamper, fire = [
                 None if pin is None else pins.button(pin)
                 for pin in (
                     settings.exit_button_pin,
@@ -60,7 +68,9 @@ def gpio_wiring(settings: GpioSettings) -> Iterator[Wiring]:
             ]
         except HardwareError as error:
             raise Failure(str(error)) from error
-        yield Wiring(relay, PatternFeedback(*lamps), admin_button, *optional_inputs)
+        yield Wiring(
+            relay, PatternFeedback(*lamps), admin_button, exit_button, contact, tamper, fire
+        )
 
 
 def lock(settings: Settings) -> None:

@@ -77,6 +77,7 @@ class Signal(StrEnum):
     TRY_AGAIN = "try_again"
     ACCEPTED = "accepted"  # one step of an enrolment
     ENROLLED = "enrolled"
+    HANDED_OVER = "handed_over"  # to an access panel, whose own answer follows
     # Standing signals. Each lasts until another of them is shown.
     READY = "ready"
     ENROLLING = "enrolling"
@@ -91,3 +92,38 @@ class Feedback(Protocol):
 
     def tick(self, now: float) -> None:
         """Move the pattern on. Called with every turn of the door's loop."""
+
+    def follow(self, beat: str | None) -> None:
+        """Show an access panel's beat in place of the standing signal. None ends that."""
+
+
+@dataclass(frozen=True)
+class Code:
+    text: str
+    kinds: tuple[str, ...]  # what its device gives: card, pin, or both
+
+
+class Codes(Protocol):
+    """Card readers and keypads. No call waits."""
+
+    @property
+    def is_lost(self) -> bool: ...
+
+    def take(self) -> list[Code]:
+        """Those completed since the last call."""
+
+
+class Panel(Protocol):
+    """An access panel, to which this terminal is a card reader. No call waits."""
+
+    @property
+    def is_lost(self) -> bool: ...
+
+    def send(self, card: str) -> bool:
+        """False if the number does not fit the panel's format."""
+
+    def dropped(self) -> int:
+        """How many reads the panel has failed to take in time, since the last call."""
+
+    def beat(self) -> str | None:
+        """What it wants shown now, as a letter of a feedback pattern. None while it is away."""

@@ -35,6 +35,12 @@ class Reason(StrEnum):
     CLOCK_UNKNOWN = "clock_unknown"
     LOCKDOWN = "lockdown"
     DELAYED = "delayed"
+    UNKNOWN_CODE = "unknown_code"
+    WRONG_DOOR = "wrong_door"
+    STALE = "stale"
+    FOLLOWER = "follower"
+    NO_CARD = "no_card"
+    PANEL_AWAY = "panel_away"
 
     @property
     def advice(self) -> str:
@@ -72,5 +78,11 @@ _ADVICE = {
     Reason.OUTSIDE_HOURS: "known, but not at this time",
     Reason.CLOCK_UNKNOWN: "the terminal does not know the time, so it cannot apply a schedule",
     Reason.LOCKDOWN: "the door is locked down",
-    Reason.DELAYED: "too many fingers did not match; wait, then try again",
+    Reason.DELAYED: "too many tries did not match; wait, then try again",
+    Reason.UNKNOWN_CODE: "this card or PIN is not known",
+    Reason.WRONG_DOOR: "known, but not at this door",
+    Reason.STALE: "this door has lost its primary for too long, and admits only admins",
+    Reason.FOLLOWER: "this door follows a primary; enrol there",
+    Reason.NO_CARD: "known, but with no card number that the panel can take; ask an admin",
+    Reason.PANEL_AWAY: "the access panel did not answer; try again",
 }

@@ -24,6 +24,35 @@ backup:
   keep: 14                 # 1 to 1000 copies
   overdue_days: 3          # 1 to 365
 
+cards:                     # paths under /dev/input/by-id; one device may be both
+  reader:
+  keypad:
+
+osdp:                      # with a port, an access panel decides in place of the relay
+  port:                    # such as /dev/ttyUSB0
+  key_file:                # the secure channel's key, as 32 hexadecimal digits
+  address: 0               # 0 to 126
+  baud: 9600               # or 19200, 38400, 57600, 115200, 230400
+  card_bits: 26            # or 32, 34
+  facility_code:           # if card numbers are given without it
+
+mqtt:                      # used by `veingate network`, once it has a host
+  host:
+  port:                    # 8883, or 1883 without TLS
+  tls: yes
+  ca_file:                 # the system's authorities until it is given
+  username:
+  password_file:
+  discovery_prefix: homeassistant
+  remote_unlock: no
+
+webhook:                   # used by `veingate network`, once it has a URL
+  url:
+  heartbeat_s: 300         # 1 to 86400
+
+follower:
+  stale_after_h: 72        # 1 to 8760; after so long without its primary, only admins get in
+
 enrolment:
   timeout_s: 30            # 5 to 300; the longest wait for each placement
 

@@ -14,6 +14,7 @@ class Moment:
     local: datetime  # what the clock says, in the door's zone
     trusted: bool
     latest_day: date  # the latest that any clock has ever shown here
+    stale: bool  # a follower, too long without its primary
 
 
 def objection(person: Person, roster: Roster, moment: Moment) -> Reason | None:
@@ -21,7 +22,11 @@ def objection(person: Person, roster: Roster, moment: Moment) -> Reason | None:
         return Reason.LOCKDOWN
     if reason := standing(person, moment):
         return reason
+    if moment.stale and not person.admin:
+        return Reason.STALE
     schedules = [group.hours for group in _groups_of(person, roster)]
+    if person.groups and not schedules:
+        return Reason.WRONG_DOOR
     if ALWAYS in schedules:
         return None
     if any(schedules) and not moment.trusted:
@@ -46,12 +51,19 @@ def standing(person: Person, moment: Moment) -> Reason | None:
 
 def holds_open_s(person: Person, roster: Roster, moment: Moment) -> float:
     """For how long from now this person's arrival keeps the door unlocked."""
-    if not moment.trusted or standing(person, moment):
+    if moment.stale or not moment.trusted or standing(person, moment):
         return 0.0
     spans = [span for group in _groups_of(person, roster) for span in group.holds_open]
     end = open_until(spans, moment.local, roster.site.holidays)
     return end.timestamp() - moment.local.timestamp() if end else 0.0
 
 
+def needs_both(person: Person, roster: Roster) -> bool:
+    """One such group is enough, or being in `default` as well would undo it."""
+    return any(group.needs_both for group in _groups_of(person, roster))
+
+
 def _groups_of(person: Person, roster: Roster) -> list[Group]:
-    return [group for group_id in person.groups if (group := roster.groups.get(group_id))]
+    """Those that apply at this door."""
+    groups = (roster.groups.get(group_id) for group_id in person.groups)
+    return [g for g in groups if g and (g.doors is None or roster.site.door in g.doors)]

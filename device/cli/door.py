@@ -1,5 +1,7 @@
 """The commands that work the door, and `status`."""
 
+from datetime import timedelta
+
 import click
 import msgspec
 
@@ -32,6 +34,8 @@ def status(options: Options, as_json: bool) -> None:
         "enrolled": f"{now.people} people, {now.fingers} fingers",
         "backup": options.in_words(now.backed_up_at) if now.backed_up_at else "never",
     }
+    if now.stale_s is not None:
+        lines["primary"] = f"last heard {timedelta(seconds=round(now.stale_s))} ago"
     click.echo("\n".join(f"{label:10}{value}" for label, value in lines.items()))
 
 

@@ -12,6 +12,7 @@ from device.control import submit
 from device.lists.dates import parse_date
 from device.store.changes import RemoveGroup, SetGroup, SetHolidays
 from device.store.names import clean_name
+from device.words import door_names
 from models.errors import BadInput
 
 MAX_DAYS_AT_ONCE = 366
@@ -29,23 +30,26 @@ def list_groups(options: Options, as_json: bool) -> None:
     """Every group, with its hours."""
     roster = options.state.roster()
     members = Counter(group_id for person in roster.people.values() for group_id in person.groups)
+    ordered = sorted(roster.groups.items(), key=lambda pair: pair[1].name.casefold())
     rows = [
         {
             "name": group.name,
             "people": members[group_id],
             "hours": format_hours(group.hours),
             "holds_open": format_hours(group.holds_open),
+            "needs_both": group.needs_both,
+            "doors": group.doors,
         }
-        for group_id, group in sorted(
-            roster.groups.items(), key=lambda pair: pair[1].name.casefold()
-        )
+        for group_id, group in ordered
     ]
     if as_json:
         print_json(rows)
     else:
-        print_table(
-            [["group", "people", "may enter", "holds open"], *(row.values() for row in rows)]
-        )
+        for row, (_, group) in zip(rows, ordered, strict=True):
+            row["needs_both"] = "both" if group.needs_both else "either"
+            row["doors"] = "all" if group.doors is None else ", ".join(group.doors) or "none"
+        heading = ["group", "people", "may enter", "holds open", "finger, code", "doors"]
+        print_table([heading, *(row.values() for row in rows)])
 
 
 @groups.command("set")
@@ -54,10 +58,18 @@ def list_groups(options: Options, as_json: bool) -> None:
 @click.option(
     "--holds-open", metavar="HOURS", help="When the first of them to arrive unlocks for everyone."
 )
+@click.option("--needs-both/--needs-one", default=None, help="A card or PIN as well as a finger.")
+@click.option("--doors", metavar="A,B", help="The doors that it opens, or `all`.")
 @click.option("--rename", metavar="NAME")
 @click.pass_obj
 def set_group(
-    options: Options, group: str, hours: str | None, holds_open: str | None, rename: str | None
+    options: Options,
+    group: str,
+    hours: str | None,
+    holds_open: str | None,
+    needs_both: bool | None,
+    doors: str | None,
+    rename: str | None,
 ) -> None:
     """Make or change a group.
 
@@ -68,6 +80,8 @@ def set_group(
         name=UNSET if rename is None else clean_name(rename),
         hours=UNSET if hours is None else parse_hours(hours),
         holds_open=UNSET if holds_open is None else parse_hours(holds_open),
+        needs_both=UNSET if needs_both is None else needs_both,
+        doors=UNSET if doors is None else door_names(doors),
     )
     click.echo(submit(options.state, change).report[0])
 

@@ -12,14 +12,10 @@ import msgspec
 from device.cli.context import Options, printable, write_csv
 from device.lists.dates import parse_date
 from device.log.entries import BY_TERMINAL
-from device.log.reading import Filter, Line, LogReader, log_csv, open_log
+from device.log.reading import Filter, Line, LogReader, as_object, log_csv, open_log
 from models.errors import BadInput
 
 FOLLOW_S = 0.25
-_DETAIL_KEYS = {  # as in the terminal's own events
-    **dict.fromkeys(("denied", "retry", "enrol_refused"), "reason"),
-    **dict.fromkeys(("alarm", "alarm_cleared", "fault", "fault_cleared"), "kind"),
-}
 
 
 @click.command()
@@ -101,10 +97,7 @@ def _time(text: str | None, zone: tzinfo, days_on: int) -> float | None:
 
 
 def _as_json(line: Line) -> str:
-    fields = msgspec.structs.asdict(line)
-    if key := _DETAIL_KEYS.get(line.event):
-        fields[key] = line.detail
-    return msgspec.json.encode(fields).decode() + "\n"
+    return msgspec.json.encode(as_object(line)).decode() + "\n"
 
 
 def _in_words(line: Line) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from device.access.codes import clean_card, clean_pin, new_pin
 from device.cli import lists
 from device.cli.context import Options, print_json, print_table
 from device.control import submit
@@ -44,6 +45,7 @@ def _detail_options(command: Callable[..., None]) -> Callable[..., None]:
         click.option(
             "--consent", metavar="DAY", help="When they agreed to their veins being kept."
         ),
+        click.option("--card", metavar="NUMBER", help="As the reader types it, or `none`."),
         click.option("--outside-id", metavar="ID", help="In a membership system; '' for none."),
         click.option("--ends", metavar="DAY", help="Their last day of access, or `none`."),
         click.option(
@@ -102,6 +104,22 @@ def resume(options: Options, person: str) -> None:
 
 @people.command()
 @click.argument("person")
+@click.option("--choose", is_flag=True, help="Type one in, instead of getting a random one.")
+@click.option("--off", is_flag=True, help="Take their PIN away.")
+@click.pass_obj
+def pin(options: Options, person: str, choose: bool, off: bool) -> None:
+    """Give someone a new PIN. It is shown only this once."""
+    if off or choose:
+        typed = "" if off else clean_pin(click.prompt("PIN", hide_input=True, err=True))
+        _edit(options, person, Details(pin=typed))
+    else:
+        digits = new_pin()
+        submit(options.state, EditPerson(clean_name(person), Details(pin=digits)))
+        click.echo(digits)
+
+
+@people.command()
+@click.argument("person")
 @click.option("--finger", metavar="NAME", required=True)
 @click.option("--off", is_flag=True, help="Make it an ordinary finger again.")
 @click.pass_obj
@@ -151,6 +169,7 @@ def _details(options: Options, given: dict[str, Any]) -> Details:
         "name": clean_name,
         "outside_id": lambda text: text and clean_name(text),
         "groups": lambda text: [clean_name(name) for name in group_names(text)],
+        "card": lambda text: "" if text.lower() in ("", "none") else clean_card(text),
         "admin": bool,
         **dict.fromkeys(("starts", "ends", "consent"), day),
     }
@@ -164,6 +183,8 @@ def _row(person: Listed) -> list[str]:
     notes = {
         "admin": person.admin,
         "suspended": person.suspended,
+        "card": person.card,
+        "PIN": person.has_pin,
         f"from {person.starts}": person.starts,
         f"until {person.ends}": person.ends,
     }

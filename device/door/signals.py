@@ -19,7 +19,9 @@ def answer_to(event: events.Event) -> Signal | None:
             return Signal.DENIED
         case events.Retry() | events.EnrolRefused():
             return Signal.TRY_AGAIN
-        case events.Enrolling():
+        case events.SentToPanel():
+            return Signal.HANDED_OVER
+        case events.Enrolling() | events.Awaiting():
             return Signal.ACCEPTED
         case events.FingerEnrolled():
             return Signal.ENROLLED

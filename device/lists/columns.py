@@ -20,6 +20,7 @@ _HEADINGS = {
     "suspended": "suspended",
     "status": "status, active, membership status",
     "consent": "consent, consent date, consented",
+    "card": "card, card number, card no, fob, badge",
     "fingers": "fingers",  # an export has it; only enrolment sets it
 }
 # Ignoring a column like this could leave somebody's access open.

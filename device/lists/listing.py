@@ -21,6 +21,8 @@ class Listed(Struct, frozen=True):
     outside_id: str
     consent: date | None
     duress_fingers: list[str]
+    card: str
+    has_pin: bool
 
 
 EXPORTED = (
@@ -32,6 +34,7 @@ EXPORTED = (
     "ends",
     "suspended",
     "consent",
+    "card",
     "fingers",
 )
 
@@ -50,6 +53,8 @@ def list_people(roster: Roster) -> list[Listed]:
             outside_id=person.outside_id,
             consent=person.consent,
             duress_fingers=[finger.name for finger in fingers[person_id] if finger.duress],
+            card=person.card,
+            has_pin=bool(person.pin),
         )
         for person_id, person in roster.people.items()
     )

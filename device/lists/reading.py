@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any, BinaryIO
 
+from device.access.codes import clean_card
 from device.lists.columns import map_columns, names_in
 from device.lists.dates import AmbiguousDate, DateOrder, order_shown_by, parse_date
 from device.lists.spreadsheet import from_cell
@@ -119,7 +120,9 @@ def _details(record: dict[str, str], order: DateOrder | None) -> Details:
             elif not cell:
                 continue
             elif key == "outside_id":
-                fields[key] = _outside_id(cell)
+                fields[key] = clean_name(_unrounded(cell))
+            elif key == "card":
+                fields[key] = "" if cell.casefold() == "none" else clean_card(_unrounded(cell))
             elif key == "groups":
                 fields[key] = group_names(cell)
             elif key == "admin":
@@ -134,10 +137,10 @@ def _details(record: dict[str, str], order: DateOrder | None) -> Details:
     return Details(**fields)
 
 
-def _outside_id(cell: str) -> str:
+def _unrounded(cell: str) -> str:
     if re.fullmatch(r"\d[.,]\d+E\+\d+", cell):
         raise BadInput(f"a spreadsheet has rounded it to {cell}; format that column as text")
-    return clean_name(cell)
+    return cell
 
 
 def _choice(cell: str, true: frozenset[str], false: frozenset[str]) -> bool:

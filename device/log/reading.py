@@ -17,6 +17,10 @@ from device.store.roster import Roster
 from device.store.state import StateFolder
 
 REMOVED = "(removed)"
+_DETAIL_KEYS = {  # as in the terminal's own events
+    **dict.fromkeys(("denied", "retry", "enrol_refused"), "reason"),
+    **dict.fromkeys(("alarm", "alarm_cleared", "fault", "fault_cleared"), "kind"),
+}
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,13 @@ class LogReader:
             with self._logbook() as logbook:
                 for seq, entry, _ in logbook.read(after, where, *values, newest_first=newest_first):
                     yield self._line(seq, entry)
+
+    def length(self) -> int:
+        """The number of the newest entry."""
+        if not self._state.log_file.exists():
+            return self._db.log_length
+        with self._logbook() as logbook:
+            return logbook.head().length
 
     def verify(self) -> Head:
         known_length = self._db.log_length
@@ -105,6 +116,13 @@ class LogReader:
 def open_log(state: StateFolder, zone: tzinfo) -> Iterator[LogReader]:
     with closing(state.open()) as db:
         yield LogReader(state, db, zone)
+
+
+def as_object(line: Line) -> dict[str, object]:
+    fields = structs.asdict(line)
+    if key := _DETAIL_KEYS.get(line.event):
+        fields[key] = line.detail
+    return fields
 
 
 def log_csv(lines: Iterable[Line]) -> Iterator[str]:

@@ -36,6 +36,8 @@ class Enrolment:
         self._refusals: list[Reason] = []
 
     def begin(self) -> Step:
+        if self._roster.site.following:
+            return EnrolRefused(Reason.FOLLOWER, ended=True)
         if self._needs_admin and not self._roster.has_admin_finger():
             return EnrolRefused(Reason.NO_ADMIN, ended=True)
         return Enrolling("admin" if self._needs_admin else "finger")

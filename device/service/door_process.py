@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from types import FrameType
 
+from device.accessories import with_accessories
 from device.clerk import Clerk, open_clerk
 from device.control_socket import serving
 from device.events import Event, event_line
@@ -46,6 +47,7 @@ def run_terminal(settings: Settings, state: StateFolder, scene: Scene, clock: Sy
             wiring = simulated_wiring(scene, clock)
         else:
             wiring = stack.enter_context(gpio_wiring(settings.gpio))
+        wiring = stack.enter_context(with_accessories(wiring, settings))
         printer = stack.enter_context(closing(Printer(sys.stdout.fileno())))
         orders = OrderQueue()
         reader: ReaderLink = NoReader()

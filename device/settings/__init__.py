@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from device.settings import building
 from device.settings.door import DoorSettings, EnrolmentSettings
 from device.settings.hardware import CameraSettings, GpioSettings, LedSettings, check_shared_pins
 from device.settings.matching import MatcherSettings
@@ -20,10 +21,19 @@ class Settings(Strict, frozen=True):
     people: PeopleSettings = PeopleSettings()
     log: LogSettings = LogSettings()
     backup: BackupSettings = BackupSettings()
+    cards: building.CardSettings = building.CardSettings()
+    osdp: building.OsdpSettings = building.OsdpSettings()
+    mqtt: building.MqttSettings = building.MqttSettings()
+    webhook: building.WebhookSettings = building.WebhookSettings()
+    follower: building.FollowerSettings = building.FollowerSettings()
 
     def __post_init__(self) -> None:
         check_shared_pins(self.camera, self.leds, self.gpio)
 
 
 def load_settings(path: Path | None) -> Settings:
-    return read_yaml(path, Settings, verbatim=("folder", "time_zone")) if path else Settings()
+    return (
+        read_yaml(path, Settings, verbatim=("folder", "time_zone", *building.VERBATIM_KEYS))
+        if path
+        else Settings()
+    )

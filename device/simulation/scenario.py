@@ -9,6 +9,7 @@ import numpy as np
 from msgspec import structs
 
 from device.yaml_files import Strict, check_range, read_yaml
+from drivers.protocols import Code
 from drivers.simulated.scene import (
     SLIDE_S,
     Ambient,
@@ -86,6 +87,8 @@ class Step(Strict, frozen=True):
     place: str | Place | None = None
     wait: float | None = None
     door: Literal["open", "closed"] | None = None
+    card: str | None = None
+    pin: str | None = None
     tamper: Literal["open", "closed"] | None = None
     fire: Literal["on", "off"] | None = None
     camera: CameraMode | None = None
@@ -127,6 +130,9 @@ class Scenario:
         elif step.door is not None:
             self.scene.door_shut.set(self.end, step.door == "closed")
             self.end += AFTER_PRESS_S
+        elif text := step.card or step.pin:
+            self.scene.code.set(self.end, Code(text, ("card" if step.card else "pin",)))
+            self.end += AFTER_PLACE_S
         elif step.tamper is not None:
             self.scene.case_shut.set(self.end, step.tamper == "closed")
             self.end += AFTER_PRESS_S

@@ -5,6 +5,7 @@ from datetime import date
 from msgspec import UNSET, Struct, UnsetType
 
 from device.access.schedule import Schedule
+from device.store.door_changes import DoorChange
 from device.store.records import Placement
 from device.store.withdrawals import Withdrawals
 
@@ -27,6 +28,8 @@ class Details(Struct, frozen=True):
     ends: date | UnsetType | None = UNSET
     suspended: bool | UnsetType = UNSET
     consent: date | UnsetType | None = UNSET
+    card: str | UnsetType = UNSET  # empty for none
+    pin: str | UnsetType = UNSET
 
 
 class _Change(Struct, frozen=True, tag=True):
@@ -92,6 +95,8 @@ class SetGroup(_Change, frozen=True):
     name: str | UnsetType = UNSET
     hours: Schedule | UnsetType = UNSET
     holds_open: Schedule | UnsetType = UNSET
+    needs_both: bool | UnsetType = UNSET
+    doors: tuple[str, ...] | UnsetType | None = UNSET  # None for all of them
 
 
 class RemoveGroup(_Change, frozen=True):
@@ -154,6 +159,7 @@ Change = (
     | AcknowledgeRollback
     | ExpireFingers
     | Withdraw
+    | DoorChange
 )
 
 

@@ -7,6 +7,7 @@ from device.errors import StoreError
 from device.log.entries import BY_TERMINAL
 from device.store.books import Books
 from device.store.changes import Applied, Change, Remove, ResetClock, SetLockdown, Withdraw
+from device.store.door_changes import Copy
 from device.store.names import fold_name
 from device.store.roster import Roster
 from device.store.withdrawals import Withdrawals
@@ -79,11 +80,13 @@ class Keeper:
             self._unsaved = [old for old in self._unsaved if not isinstance(old[0], SetLockdown)]
             self._unsaved.append((change, by))
             return True
-        if isinstance(change, Remove) and (ids := self._ids_in(change)):
+        ids = self._ids_in(change) if isinstance(change, Remove) else set()
+        if isinstance(change, Copy):
+            ids = change.batch.removed
+        if not ids <= self.roster.unsaved_removals:
             self.roster.unsaved_removals |= ids
             self._unsaved.append((Withdraw(Withdrawals(ids)), by))
-            return True
-        return False
+        return bool(ids)
 
     def _ids_in(self, change: Remove) -> set[str]:
         name = fold_name(change.person)

@@ -27,11 +27,16 @@ class Ledger:
         self.at = at
         self.revision = db.revision + 1
         self.posting = Posting([], Withdrawals())
+        self.copying = False  # from the primary, which alone may change a follower's people
         self._admin_cover_before: int | None = None
 
     def note(self, event: str, person_id: str = "", finger_id: str = "", detail: str = "") -> None:
         """`detail` must not say who a person is, or removing them would leave it in the log."""
         self.posting.entries.append(Entry(self.at, event, self.by, person_id, finger_id, detail))
+
+    def check_primary(self) -> None:
+        if self.site.following and not self.copying:
+            raise Refused("this door follows a primary; make that change there")
 
     def everyone(self) -> dict[str, Person]:
         return self.db.select("people", "sealed NOT NULL")
@@ -49,11 +54,13 @@ class Ledger:
         raise Refused(f"nobody is named {clean_name(name)}; see `people list`")
 
     def put_person(self, person_id: str, person: Person) -> None:
+        self.check_primary()
         self._put(
             "people", person_id, person, name_key=self.db.sealer.lookup(fold_name(person.name))
         )
 
     def erase_person(self, person_id: str) -> None:
+        self.check_primary()
         for finger_id in self.fingers_of(person_id):
             self.erase_finger(finger_id)
         self._put("people", person_id, None, name_key=None)
@@ -72,15 +79,16 @@ class Ledger:
         raise Refused(f"{person.name} has no finger named {clean_name(name)}")
 
     def put_finger(self, finger_id: str, finger: Finger) -> None:
+        self.check_primary()
         self._put("fingers", finger_id, finger, person_id=finger.person_id)
 
-    def add_finger(self, finger: Finger, biometrics: Biometrics) -> str:
+    def add_finger(self, finger: Finger, biometrics: Biometrics, finger_id: str = "") -> str:
         if self.db.execute(
             "SELECT 1 FROM fingers WHERE revision > ? AND sealed NOT NULL LIMIT 1",
             biometrics.checked_at_revision,
         ):
             raise Stale("another finger was being enrolled at the same moment; try again")
-        finger_id = new_id()
+        finger_id = finger_id or new_id()
         self.put_finger(finger_id, finger)
         for placement in biometrics.placements:
             row = new_id()
@@ -100,6 +108,7 @@ class Ledger:
         )
 
     def erase_finger(self, finger_id: str) -> None:
+        self.check_primary()
         self.db.execute("DELETE FROM placements WHERE finger_id = ?", finger_id)
         self.db.execute("DELETE FROM templates WHERE finger_id = ?", finger_id)
         self.db.execute(

@@ -1,5 +1,6 @@
 """What may be the name of a person or a finger, and when two names are the same."""
 
+import re
 import unicodedata
 
 from models.errors import BadInput
@@ -25,6 +26,14 @@ def clean_group_name(text: str) -> str:
         raise BadInput(
             f"a group cannot be named {NO_GROUP}, or have any of {GROUP_SEPARATORS} in its name"
         )
+    return name
+
+
+def clean_door_name(text: str) -> str:
+    """It becomes part of MQTT topics."""
+    name = "-".join(text.lower().split())
+    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,31}", name) or name in ("all", "none"):
+        raise BadInput(f"{text!r} cannot name a door; use up to 32 of a-z, 0-9, - and _")
     return name
 
 

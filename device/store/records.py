@@ -23,6 +23,8 @@ class Person(Struct, frozen=True, omit_defaults=True):
     absent_at: float | None = None  # from the membership list, whose next sync may undo it
     outside_id: str = ""
     consent: date | None = None  # when they agreed to their veins being kept
+    card: str = ""
+    pin: str = ""
 
     @property
     def suspended(self) -> bool:
@@ -48,6 +50,42 @@ class Group(Struct, frozen=True, tag=True):
     name: str
     hours: Schedule = ()
     holds_open: Schedule = ()  # a member's arrival in one of these unlocks until it ends
+    needs_both: bool = False  # a card or PIN as well as a finger
+    doors: tuple[str, ...] | None = None  # or all of them
+
+
+class Cursor(Struct, frozen=True):
+    """How far a follower has come through its primary's revisions."""
+
+    epoch: str = ""
+    revision: int = 0  # for people, groups and removals
+    finger: tuple[int, str] = (0, "")  # the revision and id of the last finger
+
+
+class Following(Struct, frozen=True):
+    """A follower's half of a pairing."""
+
+    link: str
+    key: bytes
+    verifying_key: bytes
+    public_key: bytes
+    cursor: Cursor = Cursor()
+    contact: int = 0  # counts the primary's answers
+    heard_at: float = 0.0
+    silent_s: float = 0.0  # spent running since then
+
+
+class Follower(Struct, frozen=True, tag=True):
+    """The primary's half."""
+
+    name: str
+    link: str
+    code_secret: bytes
+    signing_key: bytes
+    exchange_key: bytes
+    public_key: bytes = b""  # the follower's, once it has joined
+    epoch: str = ""  # the latest in which it has said what it knows
+    unpaired: bool = False
 
 
 class Site(Struct, frozen=True, tag=True):
@@ -58,7 +96,11 @@ class Site(Struct, frozen=True, tag=True):
     latest_time: float = 0.0  # kept to the day
     backed_up_at: float | None = None
     rolled_back: bool = False  # until an admin has seen it
+    door: str = "main"  # its name
+    epoch: str = ""  # new whenever the store goes back in time
+    epoch_revision: int = 0  # at which it began
+    following: Following | None = None
 
 
-Rule = Group | Site
+Rule = Group | Site | Follower
 BUILT_IN_RULES: dict[str, Rule] = {DEFAULT_GROUP_ID: Group("default", ALWAYS), SITE_ID: Site()}

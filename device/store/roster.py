@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from device.store.database import Database
-from device.store.records import BUILT_IN_RULES, Finger, Group, Person, Rule, Site
+from device.store.records import BUILT_IN_RULES, Finger, Follower, Group, Person, Rule, Site
 
 Record = TypeVar("Record")
 
@@ -27,6 +27,8 @@ class Roster:
         self.people: dict[str, Person] = {}
         self.fingers: dict[str, Finger] = {}
         self.groups: dict[str, Group] = {}
+        self.followers: dict[str, Follower] = {}
+        self.codes: dict[tuple[str, str], str] = {}  # whose each card and PIN is
         self.site = Site()
         # What the disk has not taken yet, and holds all the same.
         self.unsaved_removals: frozenset[str] = frozenset()
@@ -42,6 +44,7 @@ class Roster:
         """Catch up with the store, and return the ids of the fingers that changed."""
         update = db.changes_since(self.revision)
         self._take_rules(update.rules)
+        self._index_codes(update.people)
         _merge(self.people, update.people)
         _merge(self.fingers, update.fingers)
         self.revision, self.armed = update.revision, update.armed
@@ -72,8 +75,26 @@ class Roster:
             match rule:
                 case Site():
                     self.site = rule
-                case Group() | None:
-                    _merge(self.groups, {rule_id: rule})
+                case Group():
+                    self.groups[rule_id] = rule
+                case Follower():
+                    self.followers[rule_id] = rule
+                case None:
+                    for records in (self.groups, self.followers):
+                        records.pop(rule_id, None)
+
+    def _index_codes(self, changed: Mapping[str, Person | None]) -> None:
+        new = {code: row for row, person in changed.items() for code in _codes(person)}
+        for row in changed:
+            for code in _codes(self.people.get(row)) - new.keys():
+                self.codes.pop(code, None)
+        self.codes.update(new)
+
+
+def _codes(person: Person | None) -> set[tuple[str, str]]:
+    if not person or not (person.card or person.pin):
+        return set()
+    return {code for code in (("card", person.card), ("pin", person.pin)) if code[1]}
 
 
 def _merge(records: dict[str, Record], changed: Mapping[str, Record | None]) -> None:

@@ -33,6 +33,7 @@ _STEPS = (
     """
     CREATE TABLE rules (id TEXT PRIMARY KEY, revision INTEGER NOT NULL, sealed BLOB);
     CREATE TABLE outbox (revision INTEGER PRIMARY KEY, sealed BLOB NOT NULL);
+    CREATE TABLE removed_at_primary (id TEXT PRIMARY KEY) WITHOUT ROWID;
     ALTER TABLE store ADD COLUMN log_length INTEGER NOT NULL DEFAULT 0
     """,
 )

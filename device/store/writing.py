@@ -4,10 +4,10 @@ from typing import assert_never
 
 from device.errors import Refused
 from device.log.book import Head
-from device.store import changes
+from device.store import changes, door_changes
 from device.store.changes import Applied, Change
 from device.store.database import Database
-from device.store.edits import enrolling, groups, importing, people, removing
+from device.store.edits import enrolling, following, groups, importing, pairing, people, removing
 from device.store.ledger import Ledger
 from device.store.schema import migrate
 
@@ -80,6 +80,22 @@ def _edit(ledger: Ledger, change: Change) -> Applied | None:
         case changes.AcknowledgeRollback():
             ledger.change_site(rolled_back=False)
             ledger.note("rollback_acknowledged")
+        case door_changes.NameDoor():
+            pairing.name_door(ledger, change)
+        case door_changes.Pair():
+            pairing.pair(ledger, change)
+        case door_changes.Unpair():
+            pairing.unpair(ledger, change)
+        case door_changes.HearFollower():
+            pairing.hear_follower(ledger, change)
+        case door_changes.Join():
+            following.join(ledger, change)
+        case door_changes.Leave():
+            following.leave(ledger)
+        case door_changes.Copy():
+            following.copy(ledger, change)
+        case door_changes.NoteSilence():
+            following.note_silence(ledger, change)
         case _:
             assert_never(change)
     return None

@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from drivers.protocols import Clock, Signal
+from drivers.protocols import Clock, Code, Signal
 from drivers.simulated.timeline import Timeline
 
 HISTORY = 1000  # entries kept for tests to read; bounded, as `run` may use these for months
@@ -57,12 +57,29 @@ class SimulatedButton:
         return self._pressed.at(self._clock.now())
 
 
+class SimulatedCodes:
+    is_lost = False
+
+    def __init__(self, entered: Timeline[Code | None], clock: Clock) -> None:
+        self._entered = entered
+        self._clock = clock
+        self._last = entered.at(clock.now())
+
+    def take(self) -> list[Code]:
+        last, self._last = self._last, self._entered.at(self._clock.now())
+        return [self._last] if self._last and self._last is not last else []
+
+
 class SimulatedFeedback:
     def __init__(self) -> None:
+        self.beat: str | None = None
         self.history: deque[Signal] = deque(maxlen=HISTORY)
 
     def show(self, signal: Signal) -> None:
         self.history.append(signal)
+
+    def follow(self, beat: str | None) -> None:
+        self.beat = beat
 
     def tick(self, now: float) -> None:
         pass

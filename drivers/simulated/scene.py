@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
+from drivers.protocols import Code
 from drivers.simulated.timeline import Timeline
 
 if TYPE_CHECKING:  # the door process runs without numpy
@@ -60,4 +61,5 @@ class Scene:
     exit_button: Timeline[bool] = field(default_factory=lambda: Timeline(False))
     door_shut: Timeline[bool] = field(default_factory=lambda: Timeline(True))
     case_shut: Timeline[bool] = field(default_factory=lambda: Timeline(True))
+    code: Timeline[Code | None] = field(default_factory=lambda: Timeline(None))
     no_fire: Timeline[bool] = field(default_factory=lambda: Timeline(True))

@@ -51,6 +51,7 @@ def enrol_by_button(ledger: Ledger, change: EnrolByButton) -> Applied:
 
 
 def arm(ledger: Ledger) -> None:
+    ledger.check_primary()
     if ledger.db.execute("SELECT 1 FROM fingers WHERE sealed NOT NULL LIMIT 1"):
         raise Refused("only an empty store can be armed; use `people promote`")
     ledger.db.execute("UPDATE store SET armed = 1")

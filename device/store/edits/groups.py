@@ -5,6 +5,7 @@ from msgspec import UNSET, structs
 from device.access.hours_text import format_hours
 from device.errors import Refused
 from device.store.changes import Applied, RemoveGroup, SetGroup, SetHolidays
+from device.store.edits.pairing import door_names
 from device.store.ledger import Ledger, new_id
 from device.store.names import clean_group_name, clean_name
 from device.store.records import DEFAULT_GROUP_ID, Group
@@ -13,22 +14,29 @@ MAX_HOLIDAYS = 2_000
 
 
 def set_group(ledger: Ledger, change: SetGroup) -> Applied:
+    ledger.check_primary()
     group_id, group = ledger.find_group(change.group) or (new_id(), Group(change.group))
     fields = {key: value for key, value in structs.asdict(change).items() if value is not UNSET}
     del fields["group"]
     fields["name"] = clean_group_name(fields.get("name", group.name))
     if (namesake := ledger.find_group(fields["name"])) and namesake[0] != group_id:
         raise Refused(f"there is already a group named {namesake[1].name}")
+    if unknown := set(fields.get("doors") or ()) - {*door_names(ledger), *(group.doors or ())}:
+        raise Refused(f"there is no door named {min(unknown)}; see `doors list`")
     group = structs.replace(group, **fields)
     ledger.put_rule(group_id, group)
     words = f"{group.name}: enters {format_hours(group.hours)}"
     if group.holds_open:
         words += f", holds open {format_hours(group.holds_open)}"
+    if group.doors is not None:
+        words += f", at {' and '.join(group.doors) or 'no door'}"
+    words += ", with a finger and a card or PIN" * group.needs_both
     ledger.note("group_changed", detail=words)
     return Applied(report=(words,))
 
 
 def remove_group(ledger: Ledger, change: RemoveGroup) -> Applied:
+    ledger.check_primary()
     group_id, group = ledger.existing_group(change.group)
     if group_id == DEFAULT_GROUP_ID:
         raise Refused(f"new people start in {group.name}, so it stays; change its hours instead")
@@ -40,6 +48,7 @@ def remove_group(ledger: Ledger, change: RemoveGroup) -> Applied:
 
 
 def set_holidays(ledger: Ledger, change: SetHolidays) -> None:
+    ledger.check_primary()
     holidays = dict(ledger.site.holidays)
     for day, name in change.days.items():
         if name is not None:

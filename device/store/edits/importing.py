@@ -4,7 +4,7 @@ from msgspec import UNSET, structs
 
 from device.errors import Refused
 from device.store.changes import Applied, Details, ImportPeople
-from device.store.edits.people import now, save_person, with_details
+from device.store.edits.people import check_unique, now, save_person, with_details
 from device.store.ledger import Ledger, new_id
 from device.store.names import clean_name, fold_name
 from device.store.records import Person
@@ -34,6 +34,8 @@ def import_people(ledger: Ledger, change: ImportPeople) -> Applied:
                 report.append(f"{new.name}: {words}")
         except (Refused, BadInput) as error:
             raise type(error)(f"line {line}: {error}") from None
+    if any(details.card for details in change.rows.values()):
+        check_unique(ledger.everyone().values())
     if change.sync:
         report += _suspend_absent(ledger, change, everyone, listed=set(lines))
     return Applied(report=tuple(report))

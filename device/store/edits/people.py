@@ -1,15 +1,19 @@
 """A person's details."""
 
+from collections.abc import Iterable
 from datetime import date
 
 from msgspec import UNSET, structs
 
+from device.access.codes import clean_card, clean_pin, plain_card
 from device.errors import Refused
 from device.store.changes import AddPerson, Applied, Details, EditPerson
 from device.store.ledger import Ledger, new_id
-from device.store.names import clean_name, fold_name
+from device.store.names import clean_name
 from device.store.records import Person
 from models.errors import BadInput
+
+_UNIQUE = {"outside_id": "outside ID", "card": "card", "pin": "PIN"}
 
 
 def add_person(ledger: Ledger, change: AddPerson) -> Applied:
@@ -31,6 +35,10 @@ def with_details(ledger: Ledger, person: Person, details: Details) -> Person:
         fields["name"] = clean_name(details.name)
     if details.outside_id:
         fields["outside_id"] = clean_name(details.outside_id)
+    if details.card:
+        fields["card"] = clean_card(details.card)
+    if details.pin:
+        fields["pin"] = clean_pin(details.pin)
     if details.groups is not UNSET:
         fields["groups"] = tuple(
             sorted({ledger.existing_group(name)[0] for name in details.groups})
@@ -59,7 +67,7 @@ def save_person(ledger: Ledger, person_id: str, old: Person | None, new: Person)
         raise Refused(f"someone is already named {namesake[1].name}; make the names differ")
     if old:
         ledger.watch(old)
-        if _narrows(old, new):
+        if narrows(old, new):
             ledger.posting.withdrawals.narrowed[person_id] = ledger.revision
     ledger.put_person(person_id, new)
     words = _differences(ledger, old or Person(new.name, admin=False), new)
@@ -67,19 +75,31 @@ def save_person(ledger: Ledger, person_id: str, old: Person | None, new: Person)
     return words if old else ", ".join(filter(None, ("added", words)))
 
 
+def check_unique(people: Iterable[Person]) -> None:
+    """A reader with a keypad cannot tell a card from a PIN, so those may not collide either."""
+    owners: dict[tuple[bool, str], Person] = {}
+    for person in people:
+        for key, label in _UNIQUE.items():
+            if value := getattr(person, key):
+                plain = value.casefold() if key == "outside_id" else plain_card(value)
+                if (other := owners.setdefault((key == "outside_id", plain), person)) is not person:
+                    raise Refused(f"{other.name} and {person.name} cannot have the same {label}")
+
+
 def _save_one(ledger: Ledger, person_id: str, old: Person | None, new: Person) -> Applied:
-    if new.outside_id and (not old or old.outside_id != new.outside_id):
-        for other_id, other in ledger.everyone().items():
-            if other_id != person_id and other.outside_id.casefold() == fold_name(new.outside_id):
-                raise Refused(f"{other.name} already has the outside ID {other.outside_id}")
+    before = old or Person("", admin=False)
+    if any(getattr(new, key) not in ("", getattr(before, key)) for key in _UNIQUE):
+        check_unique({**ledger.everyone(), person_id: new}.values())
     words = save_person(ledger, person_id, old, new)
     return Applied(new.name, report=(f"{new.name}: {words or 'no change'}",))
 
 
-def _narrows(old: Person, new: Person) -> bool:
+def narrows(old: Person, new: Person) -> bool:
     return (
         new.suspended > old.suspended
         or new.admin < old.admin
+        or old.card not in ("", new.card)
+        or old.pin not in ("", new.pin)
         or not set(old.groups) <= set(new.groups)
         or (new.ends or date.max) < (old.ends or date.max)
         or (new.starts or date.min) > (old.starts or date.min)
@@ -90,6 +110,8 @@ def _differences(ledger: Ledger, old: Person, new: Person) -> str:
     words = {
         "name": "renamed",
         "outside_id": "outside ID set" if new.outside_id else "outside ID cleared",
+        "card": "card set" if new.card else "card cleared",
+        "pin": "PIN set" if new.pin else "PIN cleared",
         "admin": "admin" if new.admin else "not an admin",
         "starts": f"starts {new.starts}" if new.starts else "no start date",
         "ends": f"ends {new.ends}" if new.ends else "no end date",

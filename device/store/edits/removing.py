@@ -6,7 +6,7 @@ from msgspec import structs
 
 from device.store.changes import Applied, ExpireFingers, Remove, Withdraw
 from device.store.edits.people import now, save_person
-from device.store.ledger import Ledger
+from device.store.ledger import Ledger, new_id
 from device.store.records import Person
 
 ROLLED_BACK = "rolled_back"
@@ -47,7 +47,11 @@ def withdraw(ledger: Ledger, change: Withdraw) -> Applied:
     ledger.revision = max(ledger.revision, change.past_revision + 1)
     if change.cause:
         ledger.note(change.cause)
-        ledger.change_site(rolled_back=change.cause == ROLLED_BACK)
+        rolled_back = change.cause == ROLLED_BACK
+        ledger.change_site(rolled_back=rolled_back, epoch=new_id(), epoch_revision=ledger.revision)
+    ledger.copying = True
+    for rule_id in change.withdrawals.removed & ledger.rules.keys():
+        ledger.put_rule(rule_id, None)
     ledger.posting.withdrawals.removed |= change.withdrawals.removed
     report = []
     for person_id, person in ledger.everyone().items():

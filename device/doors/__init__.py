@@ -1,0 +1,1 @@
+"""Several doors: one primary owns the people, and its followers copy them."""

@@ -1,0 +1,107 @@
+"""`veingate network`: reads the log and the store, and reaches the terminal as commands do."""
+
+import logging
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
+
+from device.control import submit
+from device.errors import Failure
+from device.network import webhook
+from device.network.outgoing import Outgoing
+from device.network.status import current_status
+from device.settings import Settings
+from device.store.roster import Roster
+from device.store.state import StateFolder
+
+TICK_S = 0.1
+WEBHOOK_TICK_S = 0.5
+RETRY_S = 5.0
+
+log = logging.getLogger(__name__)
+
+
+def run_network(settings: Settings, state: StateFolder) -> None:
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: stop.set())
+    if settings.webhook.url:  # on a thread of its own, as each post may wait
+        threading.Thread(target=_post_forever, args=(settings, state, stop), daemon=True).start()
+    while settings.mqtt.host and not stop.is_set():
+        try:
+            _serve_broker(settings, state, stop)
+        except Failure as error:
+            log.error("%s", error)
+            stop.wait(RETRY_S)
+    stop.wait()
+
+
+def _serve_broker(settings: Settings, state: StateFolder, stop: threading.Event) -> None:
+    """Until the door's name changes, which is in every topic, or its store is replaced."""
+    from device.network.bridge import Bridge
+    from device.network.broker import Broker
+    from device.network.discovery import OFFLINE, Topics
+    from device.network.sharing import Sharing
+
+    with ExitStack() as stack:
+        db, roster = stack.enter_context(closing(state.open())), Roster()
+        roster.refresh(db)
+        topics = Topics(roster.site.door)
+        outgoing = Outgoing(state, db, settings.clock.zone, "mqtt")
+        will = topics["availability"], OFFLINE
+        broker = stack.enter_context(closing(Broker(settings.mqtt, f"veingate-{db.id}", will)))
+        bridge = Bridge(settings.mqtt, state, db.id, topics, broker, outgoing)
+        sharing = Sharing(db, roster, partial(submit, state, by="network"), broker)
+        connections, complaints = 0, _Complaints()
+        while not stop.is_set() and roster.site.door == topics.door and db.is_in_place():
+            messages = broker.messages(TICK_S)
+            if not broker.is_connected:
+                continue
+            if connections != broker.connections:
+                connections = broker.connections
+                bridge.connected()
+                sharing.connected()
+            # Apart, so that a damaged log never holds up a removal.
+            with complaints.noted():
+                for message in messages:
+                    bridge.hear(message)
+                    sharing.hear(message, time.monotonic())
+                sharing.tick(time.monotonic())
+            with complaints.noted():
+                bridge.tick(time.monotonic())
+
+
+def _post_forever(settings: Settings, state: StateFolder, stop: threading.Event) -> None:
+    """It goes on without the store, since that is when somebody most needs telling."""
+    hook, complaints, door = webhook.Webhook(settings.webhook), _Complaints(), Roster().site.door
+    while not stop.is_set():
+        with complaints.noted(), closing(state.open()) as db:
+            roster = Roster()
+            outgoing = Outgoing(state, db, settings.clock.zone, "webhook", webhook.EVENTS)
+            while not stop.is_set() and db.is_in_place():
+                roster.refresh(db)
+                door = roster.site.door
+                hook.tick(door, current_status(state), outgoing, time.monotonic())
+                stop.wait(WEBHOOK_TICK_S)
+        if not stop.is_set():
+            hook.tick(door, current_status(state), None, time.monotonic())
+        stop.wait(RETRY_S)
+
+
+class _Complaints:
+    """Say each thing once, however often it recurs."""
+
+    def __init__(self) -> None:
+        self._last = ""
+
+    @contextmanager
+    def noted(self) -> Iterator[None]:
+        try:
+            yield
+        except Failure as error:
+            if str(error) != self._last:
+                self._last = str(error)
+                log.error("%s", error)
