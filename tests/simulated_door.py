@@ -29,7 +29,7 @@ RESTING = {
 
 
 class SimulatedDoor:
-    def __init__(self, state, unwired=(), levels=None, **settings):
+    def __init__(self, state, unwired=(), levels=None, panel=None, **settings):
         self.state = state
         self.settings = msgspec.convert({"clock": {"time_zone": "UTC"}, **settings}, Settings)
         self._offsets = Timeline(0.0)
@@ -40,14 +40,16 @@ class SimulatedDoor:
             for name, level in (RESTING | (levels or {})).items()
             if name not in unwired
         }
-        self.events, self.inbox = [], []
+        self.events, self.inbox, self.typed, self.panel = [], [], [], panel
         self.seeing, self.restarts, self.presses = frozenset(), 0, 0
         self._life = ExitStack()
         self.start()
 
     def start(self):
         self.clerk = self._life.enter_context(open_clerk(self.state, self.settings, self.clock))
-        self.wiring = Wiring(SimulatedRelay(), SimulatedFeedback(), **self.switches)
+        self.wiring = Wiring(
+            SimulatedRelay(), SimulatedFeedback(), **self.switches, codes=self, panel=self.panel
+        )
         self.terminal = Terminal(
             self.settings.door, self.wiring, self, self.clerk, self.events.append, self.clock.now()
         )
@@ -72,6 +74,14 @@ class SimulatedDoor:
 
     def restart(self):
         self.restarts += 1
+
+    # The card reader's.
+
+    is_lost = False
+
+    def take(self):
+        taken, self.typed = self.typed, []
+        return taken
 
     # What people do.
 
@@ -115,11 +125,18 @@ class SimulatedDoor:
             f for f in roster.fingers if roster.people[roster.fingers[f].person_id].name == name
         )
 
+    def enter(self, code):
+        self.typed.append(code)
+        self.tick()
+
+    def show(self, finger_id):
+        stranger = events.Denied(Reason.UNKNOWN_FINGER)
+        self.tick(Matched(finger_id, self.clock.now()) if finger_id else stranger)
+
     def place(self, finger_id=None):
         """A stranger's, unless one is given. Returns `granted`, or the reason why not."""
         earlier = len(self.events)
-        stranger = events.Denied(Reason.UNKNOWN_FINGER)
-        self.tick(Matched(finger_id, self.clock.now()) if finger_id else stranger)
+        self.show(finger_id)
         [answer] = (
             e for e in self.events[earlier:] if isinstance(e, events.Granted | events.Denied)
         )

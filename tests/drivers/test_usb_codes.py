@@ -1,0 +1,53 @@
+"""evdev's own reading of kernel events, from a named pipe. Its ioctls are left out."""
+
+import os
+import struct
+
+import pytest
+from evdev import InputDevice, ecodes
+
+from drivers import usb_codes
+from drivers.protocols import Code
+from tests.processes import until
+
+
+class PipeDevice(InputDevice):
+    grabbed = 0
+
+    def __init__(self, path):
+        self.fd = -1
+        self.fd = os.open(path, os.O_RDWR | os.O_NONBLOCK)
+
+    def grab(self):
+        PipeDevice.grabbed += 1
+
+
+def type_into(path, keys):
+    with open(path, "wb") as pipe:
+        for key in keys.split():
+            for value in (1, 2, 0):  # pressed, repeating, released
+                pipe.write(
+                    struct.pack("llHHi", 0, 0, ecodes.EV_KEY, ecodes.ecodes[f"KEY_{key}"], value)
+                )
+
+
+def test_a_keypad_that_is_plugged_in_late_is_grabbed_and_read(tmp_path, monkeypatch):
+    monkeypatch.setattr(usb_codes, "InputDevice", PipeDevice)
+    monkeypatch.setattr(usb_codes, "RETRY_S", 0.02)
+    path = str(tmp_path / "keypad")
+    codes = usb_codes.UsbCodes(reader=path, keypad=path)
+    until(lambda: codes.is_lost)
+    os.mkfifo(path)
+    until(lambda: not codes.is_lost)
+    type_into(path, "ENTER 9 ESC NUMLOCK KP1 2 3 BACKSPACE LEFTSHIFT A KPENTER")
+    assert until(codes.take) == [Code("12A", ("card", "pin"))]
+    assert PipeDevice.grabbed == 1
+    codes.close()
+
+
+@pytest.mark.parametrize(("pause_s", "entered"), [(4, "12"), (6, "2")])
+def test_digits_left_behind_are_forgotten(pause_s, entered):
+    typing = usb_codes.Typing()
+    typing.press(ecodes.KEY_1, 100)
+    typing.press(ecodes.KEY_2, 100 + pause_s)
+    assert typing.press(ecodes.KEY_ENTER, 100 + pause_s) == entered
