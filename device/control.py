@@ -6,11 +6,12 @@ import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 
-from device.control_socket import NobodyListening, exchange
+from device.control_socket import NobodyListening, Reply, exchange
 from device.errors import Refused
-from device.orders import Order, Status
+from device.guidance import Guided, GuideOrder
+from device.orders import Clear, Order, Status
 from device.store.books import Books
-from device.store.changes import Applied, Change
+from device.store.changes import AcknowledgeRollback, Applied, Change
 from device.store.state import LOCK_POLL_S, LOCK_WAIT_S, Busy, StateFolder
 
 Writer = Callable[[Change], Applied]
@@ -35,8 +36,28 @@ def submit(state: StateFolder, change: Change, by: str | None = None) -> Applied
 
 
 def give(state: StateFolder, order: Order, by: str | None = None) -> Status:
+    return _ask(state, order, by, Status)
+
+
+def guide(state: StateFolder, order: GuideOrder, by: str | None = None) -> Guided:
+    return _ask(state, order, by, Guided)
+
+
+def clear(state: StateFolder, by: str | None = None) -> None:
+    """End the delay, a duress alarm and a rolled_back fault."""
+    rolled_back = state.roster().site.rolled_back
+    if rolled_back:
+        submit(state, AcknowledgeRollback(), by)
     try:
-        return exchange(state, order, by or shell_user(), Status)
+        give(state, Clear(), by)
+    except Refused:
+        if not rolled_back:
+            raise
+
+
+def _ask(state: StateFolder, order: Order | GuideOrder, by: str | None, kind: type[Reply]) -> Reply:
+    try:
+        return exchange(state, order, by or shell_user(), kind)
     except NobodyListening:
         raise Refused(f"no terminal is running on {state.path}") from None
 

@@ -12,6 +12,7 @@ from typing import TypeVar
 from msgspec import DecodeError, Struct, msgpack
 
 from device.errors import Failure, Refused, Stale, StoreError
+from device.guidance import Guided, GuideOrder
 from device.orders import Order, Status
 from device.store.changes import Applied, Change
 from device.store.state import StateFolder
@@ -22,8 +23,10 @@ MAX_MESSAGE_BYTES = 64 * 2**20
 REQUEST_TIMEOUT_S = 2.0
 REPLY_TIMEOUT_S = 120.0  # a Pi takes a while over the longest list of people
 
-Reply = TypeVar("Reply", Applied, Status)
-Answerer = Callable[[Change | Order, str], Applied | Status]
+Request = Change | Order | GuideOrder
+Answer = Applied | Status | Guided
+Reply = TypeVar("Reply", Applied, Status, Guided)
+Answerer = Callable[[Request, str], Answer]
 _ERRORS = {kind.__name__: kind for kind in (Refused, Stale, StoreError, BadInput)}
 
 
@@ -31,8 +34,8 @@ class NobodyListening(Exception):
     pass
 
 
-class _Request(Struct, frozen=True):
-    what: Change | Order
+class _Message(Struct, frozen=True):
+    what: Request
     by: str
 
 
@@ -41,11 +44,11 @@ class _Failed(Struct, frozen=True, tag=True):
     message: str
 
 
-def exchange(state: StateFolder, what: Change | Order, by: str, kind: type[Reply]) -> Reply:
+def exchange(state: StateFolder, what: Request, by: str, kind: type[Reply]) -> Reply:
     with _connected(state) as connection:
         connection.settimeout(REPLY_TIMEOUT_S)
         try:
-            connection.sendall(msgpack.encode(_Request(what, by)))
+            connection.sendall(msgpack.encode(_Message(what, by)))
             connection.shutdown(socket.SHUT_WR)
             with connection.makefile("rb") as stream:
                 reply: Reply | _Failed = msgpack.decode(stream.read(), type=kind | _Failed)
@@ -91,9 +94,9 @@ def serving(state: StateFolder, answerer: Answerer) -> Iterator[None]:
                 file.unlink()
 
 
-def _answer(encoded: bytes, answerer: Answerer) -> Applied | Status | _Failed:
+def _answer(encoded: bytes, answerer: Answerer) -> Answer | _Failed:
     try:
-        request = msgpack.decode(encoded, type=_Request)
+        request = msgpack.decode(encoded, type=_Message)
         return answerer(request.what, request.by)
     except DecodeError as error:
         return _Failed(Refused.__name__, f"the terminal did not understand ({error}); restart it")

@@ -5,6 +5,7 @@ from typing import Protocol
 
 from device.events import Enrolling, Event
 from device.faults import FaultKind
+from device.guidance import Guided
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Seeing:
     faults: frozenset[FaultKind]
 
 
-Report = Matched | Looking | Loading | Seeing | Event
+Report = Matched | Looking | Loading | Seeing | Guided | Event
 
 
 class ReaderLink(Protocol):
@@ -45,6 +46,9 @@ class ReaderLink(Protocol):
     def reports(self) -> list[Report]: ...
 
     def press_admin(self) -> None: ...
+
+    def guide(self, guided: Guided | None) -> None:
+        """Begin this task, or with None end the one under way."""
 
     def restart(self) -> None: ...
 
@@ -56,6 +60,9 @@ class NoReader:
         return [Seeing(frozenset({FaultKind.STORE}))]
 
     def press_admin(self) -> None:
+        pass
+
+    def guide(self, guided: Guided | None) -> None:
         pass
 
     def restart(self) -> None:

@@ -16,11 +16,14 @@ from device.door.signals import standing_signal
 from device.errors import Refused
 from device.events import Event
 from device.faults import FaultKind
+from device.guidance import Begin, Guided, GuideOrder
+from device.guide import Guide
 from device.link import AdminSeen, Loading, Looking, Matched, ReaderLink, Report, Seeing
 from device.reader_watch import ReaderWatch
 from device.settings.door import DoorSettings
 from device.wiring import Wiring
 from drivers.protocols import Signal
+from models.reasons import Reason
 
 TICK_S = 0.01
 
@@ -43,6 +46,7 @@ class Terminal:
         self._emit = self._announcer.emit
         self._door = DoorController(settings, wiring, self._emit, now)
         self._admission = Admission(settings, self._door, wiring.panel, clerk, self._announcer, now)
+        self._guide = Guide(reader, self._admission.delay, clerk, self._announcer, wiring.feedback)
         self._watch = ReaderWatch(reader, now)
         self._admin_button = Debounced(wiring.admin_button)
         self._faults: frozenset[FaultKind] = frozenset()
@@ -54,12 +58,16 @@ class Terminal:
         self._admission.follow_lockdown()
         # A press that waited for a reader would start an enrolment that nobody is watching.
         if self._admin_button.poll(now) and self._ready:
-            self._reader.press_admin()
+            if self._guide.running:
+                self._guide.end(Reason.CANCELLED, now)
+            else:
+                self._reader.press_admin()
         for report in self._reader.reports():
             self._hear(report, now)
         for code in self._codes.take() if self._codes else ():
             self._admission.take_code(code, now)
         self._watch.tick(now)
+        self._guide.tick(now, self._watch.ready)
         self._admission.tick(now)
         self._door.drive(now)
         self._show_health(now)
@@ -88,12 +96,24 @@ class Terminal:
         self._door.drive(now)
         return self._status(now)
 
+    def guide(self, order: GuideOrder, by: str, now: float) -> Guided:
+        if isinstance(order, Begin) and (self._enrolling or not self._ready):
+            busy = (
+                "an enrolment by button is under way" if self._ready else "the reader is not ready"
+            )
+            raise Refused(f"{busy}; try again in a moment")
+        return self._guide.obey(order, by, now)
+
     def stop(self) -> None:
         """Lock the door. Safe to call twice."""
         self._door.stop()
 
     def _hear(self, report: Report, now: float) -> None:
         match report:
+            case Guided():
+                self._guide.hear(report, now)
+            case Matched(finger_id) if self._guide.running:  # decided as the task was on its way
+                self._admission.take_finger(finger_id, float("-inf"), now)
             case Matched(finger_id, seen_at):
                 self._admission.take_finger(finger_id, seen_at, now)
             case AdminSeen(finger_id=finger_id):
@@ -136,7 +156,7 @@ class Terminal:
             standing_signal(
                 self._door.alarms,
                 faults,
-                enrolling=self._enrolling,
+                enrolling=self._enrolling or bool(self._guide.running),
                 blocked=blocked,
                 ready=self._ready,
             )
@@ -159,4 +179,5 @@ class Terminal:
             fingers=len(roster.fingers),
             backed_up_at=roster.site.backed_up_at,
             stale_s=self._clerk.stale_s(),
+            guiding=self._guide.running.name if self._guide.running else None,
         )

@@ -5,11 +5,10 @@ from datetime import timedelta
 import click
 import msgspec
 
-from device import orders
+from device import control, orders
 from device.cli.context import Options, print_json
 from device.control import give, submit
-from device.errors import Refused
-from device.store.changes import AcknowledgeRollback, ResetClock, SetLockdown
+from device.store.changes import ResetClock, SetLockdown
 
 
 @click.command()
@@ -21,8 +20,9 @@ def status(options: Options, as_json: bool) -> None:
     if as_json:
         print_json(msgspec.structs.asdict(now))
         return
+    reader = "enrolling" if now.enrolling else "ready" if now.ready else "not ready"
     lines = {
-        "reader": "enrolling" if now.enrolling else "ready" if now.ready else "not ready",
+        "reader": f"in use ({now.guiding}), so no finger opens" if now.guiding else reader,
         "lock": f"released ({now.unlocked_by})" if now.unlocked_by else "locked",
         "door": {True: "open", False: "shut", None: "no contact is wired"}[now.door_open],
         "lockdown": "on" if now.lockdown else "off",
@@ -84,14 +84,7 @@ def lockdown(options: Options, switch: str) -> None:
 @click.pass_obj
 def clear(options: Options) -> None:
     """End the delay, a duress alarm and a rolled_back fault."""
-    rolled_back = options.state.roster().site.rolled_back
-    if rolled_back:
-        submit(options.state, AcknowledgeRollback())
-    try:
-        give(options.state, orders.Clear())
-    except Refused:
-        if not rolled_back:
-            raise
+    control.clear(options.state)
     click.echo("Cleared.")
 
 

@@ -1,7 +1,7 @@
 """The commands that manage groups, their hours, and holidays."""
 
 from collections import Counter
-from datetime import date, timedelta
+from datetime import date
 
 import click
 from msgspec import UNSET
@@ -9,13 +9,10 @@ from msgspec import UNSET
 from device.access.hours_text import format_hours, parse_hours
 from device.cli.context import Options, print_json, print_table
 from device.control import submit
-from device.lists.dates import parse_date
+from device.lists.dates import parse_days
 from device.store.changes import RemoveGroup, SetGroup, SetHolidays
 from device.store.names import clean_name
 from device.words import door_names
-from models.errors import BadInput
-
-MAX_DAYS_AT_ONCE = 366
 
 
 @click.group()
@@ -120,7 +117,7 @@ def list_holidays(options: Options, as_json: bool) -> None:
 @click.pass_obj
 def add_holiday(options: Options, day: str, until: str | None, name: str) -> None:
     """Make DAY a holiday."""
-    days = _days(day, until)
+    days = parse_days(day, until)
     submit(options.state, SetHolidays(dict.fromkeys(days, name and clean_name(name))))
     click.echo(f"Added {_in_words(days)}.")
 
@@ -131,16 +128,9 @@ def add_holiday(options: Options, day: str, until: str | None, name: str) -> Non
 @click.pass_obj
 def remove_holiday(options: Options, day: str, until: str | None) -> None:
     """Make DAY an ordinary day again."""
-    days = _days(day, until)
+    days = parse_days(day, until)
     submit(options.state, SetHolidays(dict.fromkeys(days)))
     click.echo(f"Removed {_in_words(days)}.")
-
-
-def _days(first_text: str, last_text: str | None) -> list[date]:
-    first, last = parse_date(first_text), parse_date(last_text or first_text)
-    if not 0 <= (last - first).days < MAX_DAYS_AT_ONCE:
-        raise BadInput(f"--until must be {first} or within a year after it")
-    return [first + timedelta(days=n) for n in range((last - first).days + 1)]
 
 
 def _in_words(days: list[date]) -> str:

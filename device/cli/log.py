@@ -3,17 +3,15 @@
 import sys
 import time
 from collections.abc import Iterator
-from datetime import date, datetime, timedelta, tzinfo
 from itertools import islice
 
 import click
 import msgspec
 
 from device.cli.context import Options, printable, write_csv
-from device.lists.dates import parse_date
+from device.lists.dates import parse_time
 from device.log.entries import BY_TERMINAL
 from device.log.reading import Filter, Line, LogReader, as_object, log_csv, open_log
-from models.errors import BadInput
 
 FOLLOW_S = 0.25
 
@@ -48,7 +46,10 @@ def log(
         raise click.UsageError("give only one of --json, --csv and --verify")
     zone = options.settings.clock.zone
     wanted = Filter(
-        person, tuple(map(str.lower, events)), _time(since, zone, 0), _time(until, zone, 1)
+        person,
+        tuple(map(str.lower, events)),
+        parse_time(since, zone, 0),
+        parse_time(until, zone, 1),
     )
     with open_log(options.state, zone) as reader:
         if verify:
@@ -81,19 +82,6 @@ def _lines(reader: LogReader, wanted: Filter, last: int | None, follow: bool) ->
             time.sleep(FOLLOW_S)
         except KeyboardInterrupt:
             return
-
-
-def _time(text: str | None, zone: tzinfo, days_on: int) -> float | None:
-    if text is None:
-        return None
-    if ":" not in text:
-        day = min(parse_date(text), date.max - timedelta(days=2)) + timedelta(days=days_on)
-        return datetime(day.year, day.month, day.day, tzinfo=zone).timestamp()
-    try:
-        moment = datetime.fromisoformat(text.upper())
-    except ValueError:
-        raise BadInput(f'{text!r} is not a time; write it as in "2027-03-01 14:00"') from None
-    return moment.replace(tzinfo=moment.tzinfo or zone).timestamp()
 
 
 def _as_json(line: Line) -> str:

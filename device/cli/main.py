@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from device.cli import backup, door, doors, fingers, groups, log, measure, people, terminal
+from device.cli import backup, door, doors, fingers, groups, log, measure, people, terminal, web
 from device.cli.context import Options, complain
 from device.errors import Failure
 from device.settings import load_settings
@@ -38,7 +38,7 @@ def veingate(context: click.Context, config: Path | None, state: Path | None) ->
     context.obj = Options(load_settings(config), state, config)
 
 
-for module in (terminal, door, fingers, people, groups, log, backup, doors, measure):
+for module in (terminal, door, fingers, people, groups, log, backup, web, doors, measure):
     for command in module.COMMANDS:
         veingate.add_command(command)
 

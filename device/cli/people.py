@@ -1,17 +1,17 @@
 """The commands that manage people. They need no image library."""
 
 from collections.abc import Callable
-from datetime import date, datetime
+from functools import partial
 from typing import Any
 
 import click
 
 from device.access.codes import clean_card, clean_pin, new_pin
-from device.cli import lists
+from device.cli import lists, one_person
 from device.cli.context import Options, print_json, print_table
 from device.control import submit
 from device.errors import Refused
-from device.lists.dates import parse_date
+from device.lists.dates import parse_day_or_none
 from device.lists.listing import Listed, list_people
 from device.store.changes import AddPerson, Arm, Details, EditPerson, MarkDuress, Remove
 from device.store.names import NO_GROUP, clean_name
@@ -20,7 +20,7 @@ from device.words import group_names
 force_option = click.option("--force", is_flag=True, help="Even if they are the last admin.")
 
 
-@click.group(commands=[lists.import_people, lists.sync, lists.export])
+@click.group(commands=[lists.import_people, lists.sync, lists.export, *one_person.COMMANDS])
 def people() -> None:
     """List, add, change and remove people."""
 
@@ -160,11 +160,7 @@ def _edit(options: Options, person: str, details: Details, force: bool = False) 
 
 
 def _details(options: Options, given: dict[str, Any]) -> Details:
-    def day(text: str) -> date | None:
-        if text.lower() == "today":
-            return datetime.now(options.settings.clock.zone).date()
-        return None if text.lower() in ("", "none", "never") else parse_date(text)
-
+    day = partial(parse_day_or_none, zone=options.settings.clock.zone)
     readers: dict[str, Callable[[Any], Any]] = {
         "name": clean_name,
         "outside_id": lambda text: text and clean_name(text),

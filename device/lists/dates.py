@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import date
+from datetime import date, datetime, timedelta, tzinfo
 from typing import Literal
 
 from models.errors import BadInput
@@ -27,6 +27,7 @@ _MONTHS = (
 _TIME_OF_DAY = re.compile(r"[ t,]+\d\d?:\d\d(:\d\d(\.\d+)?)? ?([ap]m)? ?(z|utc|[+-]\d\d:?\d\d)?$")
 _WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*[ ,.]+")
 _FIRST_YEAR = 1970
+MAX_DAYS_AT_ONCE = 366
 
 
 def parse_date(text: str, order: DateOrder | None = None) -> date:
@@ -40,6 +41,33 @@ def parse_date(text: str, order: DateOrder | None = None) -> date:
             f"{text!r} can be {readings['dmy']} or {readings['mdy']}; write one of those"
         )
     return next(iter(readings.values()))
+
+
+def parse_day_or_none(text: str, zone: tzinfo) -> date | None:
+    if text.lower() == "today":
+        return datetime.now(zone).date()
+    return None if text.lower() in ("", "none", "never") else parse_date(text)
+
+
+def parse_days(first_text: str, last_text: str | None) -> list[date]:
+    first, last = parse_date(first_text), parse_date(last_text or first_text)
+    if not 0 <= (last - first).days < MAX_DAYS_AT_ONCE:
+        raise BadInput(f"the last day must be {first} or within a year after it")
+    return [first + timedelta(days=n) for n in range((last - first).days + 1)]
+
+
+def parse_time(text: str | None, zone: tzinfo, days_on: int) -> float | None:
+    """Unix time. A day alone means its start, or with `days_on` 1 its end."""
+    if text is None:
+        return None
+    if ":" not in text:
+        day = min(parse_date(text), date.max - timedelta(days=2)) + timedelta(days=days_on)
+        return datetime(day.year, day.month, day.day, tzinfo=zone).timestamp()
+    try:
+        moment = datetime.fromisoformat(text.upper())
+    except ValueError:
+        raise BadInput(f'{text!r} is not a time; write it as in "2027-03-01 14:00"') from None
+    return moment.replace(tzinfo=moment.tzinfo or zone).timestamp()
 
 
 class AmbiguousDate(BadInput):

@@ -1,7 +1,7 @@
 """The log's file: a chain of entries, each signed together with the one before it."""
 
 import hmac
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from device.store.withdrawals import Withdrawals
 
 MAC_BYTES = 16
 PAGE = 2_000  # entries read at a time, so that a slow reader never holds up the writer
+FIRST_PAGE = 64  # often all that is wanted
 
 _TABLES = (
     "CREATE TABLE head (store_id TEXT NOT NULL, body BLOB NOT NULL, mac BLOB NOT NULL)",
@@ -59,6 +60,12 @@ def withdrawals_in(file: SqliteFile) -> Withdrawals:
         rows = file.execute("SELECT * FROM withdrawn")
     removed = {row for row, revision in rows if revision is None}
     return Withdrawals(removed, {row: revision for row, revision in rows if revision is not None})
+
+
+def withdrawn_among(file: SqliteFile, ids: Collection[str]) -> list[str]:
+    with file.reading():
+        query = f"SELECT id FROM withdrawn WHERE id IN ({', '.join('?' * len(ids))})"
+        return [row for (row,) in file.execute(query, *ids)]
 
 
 class Logbook(SqliteFile):
@@ -119,19 +126,20 @@ class Logbook(SqliteFile):
         """Each entry with its number and signature. `after` is in the order of reading."""
         beyond, order = ("<", "DESC") if newest_first else (">", "ASC")
         after = after or (2**62 if newest_first else 0)
+        page = FIRST_PAGE
         while True:
             with self.errors_explained():
                 rows = self.execute(
                     f"SELECT seq, {_COLUMNS}, mac FROM entries WHERE seq {beyond} ? AND ({where}) "
-                    f"ORDER BY seq {order} LIMIT {PAGE}",
+                    f"ORDER BY seq {order} LIMIT {page}",
                     after,
                     *values,
                 )
             for row in rows:
                 yield row[0], Entry(*row[1:-1]), row[-1]
-            if len(rows) < PAGE:
+            if len(rows) < page:
                 return
-            after = rows[-1][0]
+            after, page = rows[-1][0], PAGE
 
     def verify(self, known_length: int = 0) -> Head:
         """Raises `StoreError`, naming the first entry that is missing or altered."""

@@ -7,12 +7,11 @@ from datetime import datetime, tzinfo
 
 from msgspec import Struct, structs
 
-from device.errors import Refused, StoreError
+from device.errors import StoreError
 from device.lists.spreadsheet import csv_lines
 from device.log.book import Head, Logbook
 from device.log.entries import BY_PERSON, Entry
 from device.store.database import Database
-from device.store.names import clean_name, fold_name
 from device.store.roster import Roster
 from device.store.state import StateFolder
 
@@ -44,11 +43,14 @@ class Line(Struct, frozen=True):
 class LogReader:
     """Needs neither the lock nor the socket."""
 
-    def __init__(self, state: StateFolder, db: Database, zone: tzinfo) -> None:
+    def __init__(
+        self, state: StateFolder, db: Database, zone: tzinfo, roster: Roster | None = None
+    ) -> None:
+        """A `roster` that is nearly up to date saves reading everyone. It is kept up to date."""
         self._state = state
         self._db = db
         self._zone = zone
-        self._roster = Roster()
+        self._roster = roster or Roster()
 
     def lines(self, wanted: Filter, after: int = 0, newest_first: bool = False) -> Iterator[Line]:
         """`after` is an entry's number, in the order of reading."""
@@ -81,11 +83,7 @@ class LogReader:
     def _where(self, wanted: Filter) -> tuple[str, list[object]]:
         terms: dict[str, tuple[object, ...]] = {"1": ()}
         if wanted.person is not None:
-            name = fold_name(wanted.person)
-            people = self._roster.people.items()
-            person_id = next((row for row, p in people if p.name.casefold() == name), None)
-            if person_id is None:
-                raise Refused(f"nobody is named {clean_name(wanted.person)}; see `people list`")
+            person_id = self._roster.find(wanted.person)
             terms["(person_id = ? OR by = ?)"] = person_id, BY_PERSON + person_id
         if wanted.events:
             terms[f"event IN ({', '.join('?' * len(wanted.events))})"] = wanted.events
@@ -113,9 +111,9 @@ class LogReader:
 
 
 @contextmanager
-def open_log(state: StateFolder, zone: tzinfo) -> Iterator[LogReader]:
+def open_log(state: StateFolder, zone: tzinfo, roster: Roster | None = None) -> Iterator[LogReader]:
     with closing(state.open()) as db:
-        yield LogReader(state, db, zone)
+        yield LogReader(state, db, zone, roster)
 
 
 def as_object(line: Line) -> dict[str, object]:

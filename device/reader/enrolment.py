@@ -1,17 +1,25 @@
-"""One enrolment by button, from the press to the finger that is ready to be stored."""
+"""One enrolment at the terminal, from its start to the finger that is stored."""
 
+import logging
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from device.events import Enrolling, EnrolRefused
+from device.control import Writer
+from device.enrolled import Enrolled
+from device.errors import Failure
+from device.events import Enrolling, EnrolRefused, FingerEnrolled
+from device.guidance import PLACEMENTS
 from device.light import Light
 from device.link import AdminSeen
+from device.store.changes import Biometrics, Change
 from device.store.roster import Roster
 from models.decision import Verdict
 from models.reasons import Reason
 from models.recogniser import Probe, Recogniser
 
-PLACEMENTS = 3
 MAX_REFUSALS = 8  # each placement renews the time-out, so this is what bounds an enrolment
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -27,10 +35,11 @@ Step = Enrolling | EnrolRefused | Complete
 class Enrolment:
     """Reads no clock and writes nothing. It is over once a step is `Complete` or `ended`."""
 
-    def __init__(self, recogniser: Recogniser, roster: Roster) -> None:
+    def __init__(self, recogniser: Recogniser, roster: Roster, allowed: bool = False) -> None:
+        """Unless it is `allowed` already, it starts with an admin's finger."""
         self._recogniser = recogniser
         self._roster = roster
-        self._needs_admin = not roster.armed
+        self._needs_admin = not (allowed or roster.armed)
         self._admin_id: str | None = None
         self._offered: list[tuple[Probe, Light]] = []
         self._refusals: list[Reason] = []
@@ -78,3 +87,17 @@ class Enrolment:
             return EnrolRefused(Reason.NOT_ADMIN, ended=True)
         self._needs_admin, self._admin_id = False, holder.finger.person_id
         return AdminSeen("finger", finger_id=holder.finger_id)
+
+
+def store_finger(
+    finger: Complete, enrolled: Enrolled, writer: Writer, change: Callable[[Biometrics], Change]
+) -> FingerEnrolled | EnrolRefused:
+    # Another command may have enrolled this finger since its first placement.
+    if any(map(enrolled.recogniser.objection_to, finger.probes)):
+        return EnrolRefused(Reason.ALREADY_ENROLLED, ended=True)
+    try:
+        applied = writer(change(enrolled.biometrics(finger.probes, finger.lights)))
+    except Failure as error:
+        log.error("The finger was not enrolled: %s", error)
+        return EnrolRefused(Reason.NOT_SAVED, ended=True)
+    return FingerEnrolled(applied.person, applied.finger)

@@ -1,15 +1,16 @@
-"""The reader's loop: each placement is either identified or offered to an enrolment."""
+"""The reader's loop: each placement is identified, or goes to an enrolment or a guided task."""
 
-import logging
+from functools import partial
 
 from device import events
 from device.control import Writer
 from device.enrolled import Enrolled
-from device.errors import Failure
 from device.faults import FaultKind
+from device.guidance import Guided
 from device.link import Looking, Matched, Report, Seeing
 from device.reader.capture import Capture, Captured
-from device.reader.enrolment import Complete, Enrolment, Step
+from device.reader.enrolment import Complete, Enrolment, Step, store_finger
+from device.reader.guiding import Guiding
 from device.reader.optics import Optics
 from device.settings import Settings
 from device.store.changes import EnrolByButton
@@ -19,8 +20,6 @@ from models.reasons import Reason
 
 HEARTBEAT_S = 0.2
 DIRTY_CHECKS = 2  # in a row; one alone may be a fingertip on its way in
-
-log = logging.getLogger(__name__)
 
 
 class Reader:
@@ -41,12 +40,15 @@ class Reader:
         self._timeout_s = settings.enrolment.timeout_s
         self._enrolment: Enrolment | None = None
         self._enrolment_due = 0.0
+        self._guiding: Guiding | None = None
         self._heartbeat_due: float | None = None
         self._dirty_checks = 0
 
     def step(self, timeout_s: float) -> list[Report]:
         """Deal with the next frame, if one comes in time."""
-        shot = self._optics.shoot(self._capture.light, timeout_s)
+        light, guiding = self._capture.light, self._guiding
+        before = guiding.guided if guiding else None
+        shot = self._optics.shoot(light, timeout_s)
         now = self._clock.now()
         reports: list[Report] = []
         if self._enrolment and now > self._enrolment_due:
@@ -57,17 +59,41 @@ class Reader:
                 reports.append(result)
             elif result:
                 self._enrolled.sync()
-                reports.append(self._answer(result, shot))
+                if guiding:
+                    guiding.answer(result, self._window_dirty, now)
+                else:
+                    reports.append(self._answer(result, shot))
             else:
                 reports += self._heartbeat(shot, now)
+                if guiding:
+                    guiding.glimpse(shot, light, self._capture, now)
+        if guiding:
+            guiding.wait(now)
+            if guiding.guided != before:
+                reports.append(guiding.guided)
+            if guiding.guided.over:
+                self.guide(None)
         return reports
 
-    def press_admin(self) -> Report:
+    def guide(self, guided: Guided | None) -> list[Report]:
+        """Begin a task, or end the one under way. It displaces an enrolment by button."""
+        reports = self.press_admin() if guided and self._enrolment else []
+        now = self._clock.now()
+        self._capture.abandon(now)  # a finger that is down already was meant for something else
+        self._guiding = None
+        if guided:
+            self._enrolled.sync()
+            self._guiding = Guiding(guided, self._enrolled, self._writer, self._timeout_s, now)
+        return reports
+
+    def press_admin(self) -> list[Report]:
+        if self._guiding:
+            return []
         if self._enrolment:
-            return self._advance(events.EnrolRefused(Reason.CANCELLED, ended=True))
+            return [self._advance(events.EnrolRefused(Reason.CANCELLED, ended=True))]
         self._enrolled.sync()
         self._enrolment = Enrolment(self._enrolled.recogniser, self._enrolled.roster)
-        return self._advance(self._enrolment.begin())
+        return [self._advance(self._enrolment.begin())]
 
     def _answer(self, result: Captured | Reason, shot: Shot) -> Report:
         if self._enrolment and isinstance(result, Captured):
@@ -93,19 +119,10 @@ class Reader:
         if isinstance(step, Complete) or (isinstance(step, events.EnrolRefused) and step.ended):
             self._enrolment = None
             self._capture.abandon(now)  # a finger put down for enrolment must not unlock
-        return self._save(step) if isinstance(step, Complete) else step
-
-    def _save(self, finger: Complete) -> events.Event:
-        # Another command may have enrolled this finger since its first placement.
-        if any(map(self._enrolled.recogniser.objection_to, finger.probes)):
-            return events.EnrolRefused(Reason.ALREADY_ENROLLED, ended=True)
-        biometrics = self._enrolled.biometrics(finger.probes, finger.lights)
-        try:
-            applied = self._writer(EnrolByButton(finger.admin_id, biometrics))
-        except Failure as error:
-            log.error("The finger was not enrolled: %s", error)
-            return events.EnrolRefused(Reason.NOT_SAVED, ended=True)
-        return events.FingerEnrolled(applied.person, applied.finger)
+        if isinstance(step, Complete):
+            change = partial(EnrolByButton, step.admin_id)
+            return store_finger(step, self._enrolled, self._writer, change)
+        return step
 
     @property
     def _window_dirty(self) -> bool:

@@ -24,6 +24,7 @@ from models.progress import Item
 FRAME_WAIT_S = 0.1
 LOADING_BEAT = 100  # fingers between signs of life
 ORPHAN_GRACE_S = 1.0
+PRESS = "admin"
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 log = logging.getLogger(__name__)
@@ -38,7 +39,7 @@ class ReaderJob:
 
 
 def run_reader(job: ReaderJob, door: Connection) -> None:
-    """Anything sent by the door is a press of the admin button. Its closing means stop."""
+    """The door sends `PRESS`, a task to guide, or None to end one. Its closing means stop."""
     for stop in STOP_SIGNALS:
         signal.signal(stop, signal.SIG_IGN)  # these reach the whole group; the door goes first
     threading.Thread(target=_die_with_parent, daemon=True).start()
@@ -66,8 +67,9 @@ def _read(job: ReaderJob, door: Connection) -> None:
     with open_reader(job.settings, job.state, writer, scene, job.clock, progress) as reader:
         while True:
             while door.poll():
-                door.recv()
-                door.send(reader.press_admin())
+                message = door.recv()
+                for report in reader.press_admin() if message == PRESS else reader.guide(message):
+                    door.send(report)
             for report in reader.step(FRAME_WAIT_S):
                 door.send(report)
 

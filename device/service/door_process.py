@@ -3,23 +3,23 @@
 import signal
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from types import FrameType
 
 from device.accessories import with_accessories
 from device.clerk import Clerk, open_clerk
-from device.control_socket import serving
+from device.control_socket import Answer, Request, serving
 from device.events import Event, event_line
+from device.guidance import GuideOrder
 from device.link import NoReader, ReaderLink
-from device.orders import Order, Status
+from device.orders import Order
 from device.service.child import STOP_SIGNALS, ReaderJob
 from device.service.notify import Notifier
 from device.service.order_queue import OrderQueue
 from device.service.printer import Printer
 from device.service.supervisor import ReaderProcess
 from device.settings import Settings
-from device.store.changes import Applied, Change
 from device.store.state import StateFolder
 from device.terminal import TICK_S, Terminal
 from device.wiring import gpio_wiring, simulated_wiring
@@ -39,6 +39,22 @@ def run_terminal(settings: Settings, state: StateFolder, scene: Scene, clock: Sy
     for number in STOP_SIGNALS:
         signal.signal(number, note_stop)
 
+    with closing(Printer(sys.stdout.fileno())) as printer:
+
+        def publish(event: Event) -> None:
+            printer.print(event_line(event, clock.now(), clock.wall()))
+
+        job = ReaderJob(settings, state, scene, clock)
+        keep_door(job, lambda: closing(ReaderProcess(job)), publish, lambda: bool(stops))
+
+
+def keep_door(
+    job: ReaderJob,
+    start_reader: Callable[[], AbstractContextManager[ReaderLink]],
+    publish: Callable[[Event], None],
+    stopped: Callable[[], bool],
+) -> None:
+    settings, state, scene, clock = job.settings, job.state, job.scene, job.clock
     with ExitStack() as stack:
         notifier = stack.enter_context(closing(Notifier()))
         # The store's lock comes first, so that a second terminal never touches the pins.
@@ -48,29 +64,23 @@ def run_terminal(settings: Settings, state: StateFolder, scene: Scene, clock: Sy
         else:
             wiring = stack.enter_context(gpio_wiring(settings.gpio))
         wiring = stack.enter_context(with_accessories(wiring, settings))
-        printer = stack.enter_context(closing(Printer(sys.stdout.fileno())))
         orders = OrderQueue()
         reader: ReaderLink = NoReader()
         if keeper := clerk.keeper:
 
-            def answer(request: Change | Order, by: str) -> Applied | Status:
-                if isinstance(request, Order):
+            def answer(request: Request, by: str) -> Answer:
+                if isinstance(request, Order | GuideOrder):
                     return orders.give(request, by)
                 return keeper.apply(request, by)
 
             stack.enter_context(serving(state, answer))
             stack.enter_context(_working(clerk))
-            job = ReaderJob(settings, state, scene, clock)
-            reader = stack.enter_context(closing(ReaderProcess(job)))
-
-        def publish(event: Event) -> None:
-            printer.print(event_line(event, clock.now(), clock.wall()))
-
+            reader = stack.enter_context(start_reader())
         terminal = Terminal(settings.door, wiring, reader, clerk, publish, clock.now())
         stack.callback(terminal.stop)
-        while not stops:
+        while not stopped():
             terminal.tick(clock.now())
-            orders.serve(terminal.obey, clock.now())
+            orders.serve(terminal, clock.now())
             notifier.feed(clock.now())
             clock.sleep(TICK_S)
 

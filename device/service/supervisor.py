@@ -6,8 +6,9 @@ import threading
 from collections import deque
 from multiprocessing.connection import Connection
 
+from device.guidance import Guided
 from device.link import Report
-from device.service.child import ReaderJob, run_reader
+from device.service.child import PRESS, ReaderJob, run_reader
 from device.wiring import darken
 from drivers.protocols import HardwareError
 
@@ -23,7 +24,7 @@ class ReaderProcess:
     def __init__(self, job: ReaderJob) -> None:
         self._job = job
         self._reports: deque[Report] = deque()
-        self._presses: deque[str] = deque()
+        self._messages: deque[str | Guided | None] = deque()
         self._end_life = threading.Event()
         self._closing = False
         self._thread = threading.Thread(target=self._supervise, daemon=True)
@@ -33,7 +34,10 @@ class ReaderProcess:
         return [self._reports.popleft() for _ in range(len(self._reports))]
 
     def press_admin(self) -> None:
-        self._presses.append("admin")
+        self._messages.append(PRESS)
+
+    def guide(self, guided: Guided | None) -> None:
+        self._messages.append(guided)
 
     def restart(self) -> None:
         self._end_life.set()
@@ -61,7 +65,7 @@ class ReaderProcess:
         with ours:
             with theirs:
                 process.start()
-            self._presses.clear()
+            self._messages.clear()
             self._relay_messages(ours)
         process.join(STOP_S)
         process.kill()
@@ -78,7 +82,7 @@ class ReaderProcess:
             while not self._end_life.is_set():
                 if pipe.poll(POLL_S):
                     self._reports.append(pipe.recv())
-                while self._presses:
-                    pipe.send(self._presses.popleft())
+                while self._messages:
+                    pipe.send(self._messages.popleft())
         except (EOFError, OSError):
             log.error("The reader has died.")

@@ -7,6 +7,7 @@ from device.settings.door import DoorSettings, EnrolmentSettings
 from device.settings.hardware import CameraSettings, GpioSettings, LedSettings, check_shared_pins
 from device.settings.matching import MatcherSettings
 from device.settings.records import BackupSettings, ClockSettings, LogSettings, PeopleSettings
+from device.settings.web import WebSettings
 from device.yaml_files import Strict, read_yaml
 
 
@@ -26,14 +27,12 @@ class Settings(Strict, frozen=True):
     mqtt: building.MqttSettings = building.MqttSettings()
     webhook: building.WebhookSettings = building.WebhookSettings()
     follower: building.FollowerSettings = building.FollowerSettings()
+    web: WebSettings = WebSettings()
 
     def __post_init__(self) -> None:
         check_shared_pins(self.camera, self.leds, self.gpio)
 
 
 def load_settings(path: Path | None) -> Settings:
-    return (
-        read_yaml(path, Settings, verbatim=("folder", "time_zone", *building.VERBATIM_KEYS))
-        if path
-        else Settings()
-    )
+    verbatim = "folder", "time_zone", "certificate", "key", *building.VERBATIM_KEYS
+    return read_yaml(path, Settings, verbatim) if path else Settings()

@@ -8,6 +8,7 @@ from functools import partial
 from device.clerk import open_clerk
 from device.errors import StoreError
 from device.events import Event
+from device.guidance import Guided
 from device.link import NoReader, ReaderLink, Report
 from device.reader.assembly import open_reader
 from device.reader.reader import Reader
@@ -40,7 +41,10 @@ class InlineReader:
         return pending + self._reader.step(timeout_s=0)
 
     def press_admin(self) -> None:
-        self._pending.append(self._reader.press_admin())
+        self._pending += self._reader.press_admin()
+
+    def guide(self, guided: Guided | None) -> None:
+        self._pending += self._reader.guide(guided)
 
     def restart(self) -> None:
         self.close()

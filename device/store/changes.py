@@ -5,8 +5,9 @@ from datetime import date
 from msgspec import UNSET, Struct, UnsetType
 
 from device.access.schedule import Schedule
+from device.guidance import Enrol
 from device.store.door_changes import DoorChange
-from device.store.records import Placement
+from device.store.records import Account, Placement, Token
 from device.store.withdrawals import Withdrawals
 
 
@@ -53,6 +54,12 @@ class EnrolByButton(_Change, frozen=True):
     biometrics: Biometrics
 
 
+class EnrolGuided(_Change, frozen=True):
+    task: Enrol
+    by: str  # who guided it; the reader only sends it
+    biometrics: Biometrics
+
+
 class Arm(_Change, frozen=True):
     """Let the button alone enrol the first admin."""
 
@@ -83,6 +90,12 @@ class Remove(_Guarded, frozen=True):
     finger: str | None = None  # or the whole person
 
 
+class Merge(_Guarded, frozen=True):
+    source: str  # whose record goes
+    target: str
+    finger: str = ""  # a new name for the source's only finger
+
+
 class ImportPeople(_Guarded, frozen=True):
     rows: dict[int, Details]  # by line number; each has a name
     sync: bool = False  # suspend whoever is not listed
@@ -109,6 +122,23 @@ class SetHolidays(_Change, frozen=True):
 
 class SetLockdown(_Change, frozen=True):
     on: bool
+
+
+class PutCredential(_Change, frozen=True):
+    credential: Account | Token
+    replaces: str = ""  # an id
+
+
+class RemoveCredential(_Change, frozen=True):
+    credential_id: str
+
+
+class Note(_Change, frozen=True):
+    """Only an entry in the log, as for signing in or exporting."""
+
+    event: str
+    person_id: str = ""
+    detail: str = ""
 
 
 class NoteTime(_Change, frozen=True):
@@ -142,17 +172,22 @@ class Withdraw(_Change, frozen=True):
 Change = (
     EnrolNamed
     | EnrolByButton
+    | EnrolGuided
     | Arm
     | CacheTemplates
     | AddPerson
     | EditPerson
     | MarkDuress
     | Remove
+    | Merge
     | ImportPeople
     | SetGroup
     | RemoveGroup
     | SetHolidays
     | SetLockdown
+    | PutCredential
+    | RemoveCredential
+    | Note
     | NoteTime
     | ResetClock
     | NoteBackup

@@ -128,7 +128,8 @@ class Database(SqliteFile):
 
 
 def tombstones(file: SqliteFile) -> set[str]:
-    """The people and fingers that a store has removed. Needs no key."""
+    """The ids of all that a store has removed. Needs no key."""
     with file.reading():
-        tables = (f"SELECT id FROM {table} WHERE sealed IS NULL" for table in ("people", "fingers"))
+        names = ["people", "fingers"] + ["rules"] * (format_of(file) > 1)
+        tables = (f"SELECT id FROM {table} WHERE sealed IS NULL" for table in names)
         return {row for (row,) in file.execute(" UNION ".join(tables))}

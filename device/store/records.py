@@ -1,6 +1,7 @@
 """What the store holds. These are its format: a field may be added, with a default, not renamed."""
 
 from datetime import date
+from typing import Literal
 
 from msgspec import Struct
 
@@ -36,6 +37,7 @@ class Finger(Struct, frozen=True, omit_defaults=True):
     name: str
     enrolled_at: float  # Unix time, by a clock that may have been wrong
     duress: bool = False
+    enrolled_by: str = ""  # the account, if it was guided
 
 
 class Placement(Struct, frozen=True):
@@ -102,5 +104,23 @@ class Site(Struct, frozen=True, tag=True):
     following: Following | None = None
 
 
-Rule = Group | Site | Follower
+Role = Literal["admin", "enrol"]
+
+
+class Account(Struct, frozen=True, tag=True):
+    """For the admin page. It has nothing to do with any person's fingers."""
+
+    name: str
+    role: Role
+    secret_hash: str  # of the password, or of a one-time code with which to choose one
+    code_expires_at: float | None = None
+
+
+class Token(Struct, frozen=True, tag=True):
+    name: str
+    digest: bytes
+    made_at: float
+
+
+Rule = Group | Site | Follower | Account | Token
 BUILT_IN_RULES: dict[str, Rule] = {DEFAULT_GROUP_ID: Group("default", ALWAYS), SITE_ID: Site()}

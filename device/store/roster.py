@@ -2,10 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import dataclass
 from typing import TypeVar
 
+from device.errors import Refused
 from device.store.database import Database
+from device.store.names import clean_name, fold_name
 from device.store.records import BUILT_IN_RULES, Finger, Follower, Group, Person, Rule, Site
 
 Record = TypeVar("Record")
@@ -49,6 +52,21 @@ class Roster:
         _merge(self.fingers, update.fingers)
         self.revision, self.armed = update.revision, update.armed
         return list(update.fingers)
+
+    def copy(self) -> "Roster":
+        """One that can be refreshed while other threads walk through this one."""
+        twin = copy(self)
+        for name, value in vars(self).items():
+            setattr(twin, name, copy(value))
+        return twin
+
+    def find(self, name: str) -> str:
+        """The id of the person with this name."""
+        folded = fold_name(name)
+        for person_id, person in self.people.items():
+            if person.name.casefold() == folded:
+                return person_id
+        raise Refused(f"nobody is named {clean_name(name)}; see `people list`")
 
     def holder(self, finger_id: str | None) -> Holder | None:
         if not finger_id or not (finger := self.fingers.get(finger_id)):

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 
 class Withdrawals(Struct):
-    removed: set[str] = set()  # people and fingers, by id
+    removed: set[str] = set()  # people, fingers, accounts and tokens, by id
     narrowed: dict[str, int] = {}  # people, with the revision at which it last happened
 
     def absorb(self, other: "Withdrawals") -> None:

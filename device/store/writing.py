@@ -7,7 +7,7 @@ from device.log.book import Head
 from device.store import changes, door_changes
 from device.store.changes import Applied, Change
 from device.store.database import Database
-from device.store.edits import enrolling, following, groups, importing, pairing, people, removing
+from device.store.edits import accounts, enrolling, following, groups, importing, merging, pairing, people, removing
 from device.store.ledger import Ledger
 from device.store.schema import migrate
 
@@ -41,6 +41,8 @@ def _edit(ledger: Ledger, change: Change) -> Applied | None:
             return enrolling.enrol(ledger, change)
         case changes.EnrolByButton():
             return enrolling.enrol_by_button(ledger, change)
+        case changes.EnrolGuided():
+            return enrolling.enrol_guided(ledger, change)
         case changes.Arm():
             enrolling.arm(ledger)
         case changes.MarkDuress():
@@ -52,6 +54,8 @@ def _edit(ledger: Ledger, change: Change) -> Applied | None:
             return people.add_person(ledger, change)
         case changes.EditPerson():
             return people.edit_person(ledger, change)
+        case changes.Merge():
+            return merging.merge(ledger, change)
         case changes.ImportPeople():
             return importing.import_people(ledger, change)
         case changes.Remove():
@@ -59,7 +63,8 @@ def _edit(ledger: Ledger, change: Change) -> Applied | None:
         case changes.ExpireFingers():
             removing.expire_fingers(ledger, change)
         case changes.Withdraw():
-            return removing.withdraw(ledger, change)
+            report = removing.withdraw(ledger, change).report
+            return Applied(report=(*report, *accounts.withdraw_credentials(ledger, change)))
         case changes.SetGroup():
             return groups.set_group(ledger, change)
         case changes.RemoveGroup():
@@ -69,6 +74,12 @@ def _edit(ledger: Ledger, change: Change) -> Applied | None:
         case changes.SetLockdown():
             ledger.change_site(lockdown=change.on)
             ledger.note("lockdown", detail="on" if change.on else "off")
+        case changes.PutCredential():
+            return accounts.put_credential(ledger, change)
+        case changes.RemoveCredential():
+            return accounts.remove_credential(ledger, change)
+        case changes.Note():
+            ledger.note(change.event, change.person_id, detail=change.detail)
         case changes.NoteTime():
             ledger.change_site(latest_time=max(change.latest_time, ledger.site.latest_time))
         case changes.ResetClock():

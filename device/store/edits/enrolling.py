@@ -4,18 +4,19 @@ from msgspec import structs
 
 from device.errors import Refused
 from device.log.entries import BY_PERSON
-from device.store.changes import Applied, EnrolByButton, EnrolNamed, MarkDuress
+from device.store.accounts import volunteer_may_enrol
+from device.store.changes import Applied, EnrolByButton, EnrolGuided, EnrolNamed, MarkDuress
 from device.store.ledger import Ledger, new_id
 from device.store.names import clean_name
-from device.store.records import Finger, Person
+from device.store.records import Account, Finger, Person
 
 BUTTON_FINGER_NAME = "finger 1"
 
 
-def enrol(ledger: Ledger, change: EnrolNamed) -> Applied:
+def enrol(ledger: Ledger, change: EnrolNamed, guided_by: str = "") -> Applied:
     newcomer = new_id(), Person(clean_name(change.person), admin=False)
     person_id, person = ledger.find_person(change.person) or newcomer
-    finger = Finger(person_id, clean_name(change.finger), ledger.at, change.duress)
+    finger = Finger(person_id, clean_name(change.finger), ledger.at, change.duress, guided_by)
     if ledger.find_finger(person_id, finger.name):
         raise Refused(
             f"{person.name} already has a finger named {finger.name}; "
@@ -48,6 +49,22 @@ def enrol_by_button(ledger: Ledger, change: EnrolByButton) -> Applied:
     return enrol(
         ledger, EnrolNamed(f"Person {number}", BUTTON_FINGER_NAME, first, change.biometrics)
     )
+
+
+def enrol_guided(ledger: Ledger, change: EnrolGuided) -> Applied:
+    """As with the button, the permission may have ended since the enrolment began."""
+    task, ledger.by = change.task, change.by
+    if not (person := ledger.person(task.person_id)):
+        raise Refused("the person has been removed")
+    if task.account_id:
+        account, fingers = ledger.rules.get(task.account_id), ledger.fingers_of(task.person_id)
+        if not isinstance(account, Account):
+            raise Refused("the account that began this enrolment has been changed or removed")
+        if account.role != "admin" and not volunteer_may_enrol(
+            person, fingers.values(), change.by, ledger.at
+        ):
+            raise Refused("only an admin can enrol this person")
+    return enrol(ledger, EnrolNamed(person.name, task.finger, False, change.biometrics), change.by)
 
 
 def arm(ledger: Ledger) -> None:

@@ -1,0 +1,201 @@
+"""The commands of the admin page: serving it, and saying who may use it."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TextIO, get_args
+
+import click
+
+from device.cli.context import Options, print_json, print_table
+from device.control import submit
+from device.errors import Failure
+from device.store.accounts import credentials
+from device.store.changes import RemoveCredential
+from device.store.records import Account, Role, Token
+
+port_option = click.option(
+    "--port", type=click.IntRange(0, 65535), help="Instead of web.port; 0 takes a free one."
+)
+_json_option = click.option("--json", "as_json", is_flag=True, help="An array of objects.")
+_ROLES = click.Choice(get_args(Role), False)
+_password_option = click.option(
+    "--password-file",
+    type=click.File(encoding="utf-8-sig", errors="surrogateescape"),
+    metavar="FILE",
+    help="Its first line. Otherwise you are asked, or standard input is read.",
+)
+
+
+@contextmanager
+def needing_web_extra() -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise Failure(f"this needs {error.name}; run `pip install 'veingate[web]'`") from None
+
+
+@click.command()
+@port_option
+@click.pass_obj
+def web(options: Options, port: int | None) -> None:
+    """Serve the admin page and its API until stopped."""
+    with needing_web_extra():
+        from device.web.office import Office
+        from device.web.server import serve
+
+    serve(Office(options.settings, options.state, options.config_path), port)
+
+
+@click.command()
+@click.argument("file", type=Path, metavar="FILE.pem")
+@click.option("--name", "names", multiple=True, help="A further name or address. May be repeated.")
+@click.pass_obj
+def certificate(options: Options, file: Path, names: tuple[str, ...]) -> None:
+    """Make a self-signed certificate, with its key, for web.certificate."""
+    from device.web.certificate import fingerprint, make_certificate
+
+    make_certificate(file, (*names, *options.settings.web.names))
+    click.echo(f"Saved {click.format_filename(file)}. Its SHA-256 fingerprint is")
+    click.echo(fingerprint(file))
+
+
+@click.group()
+def accounts() -> None:
+    """Who may sign in to the admin page."""
+    with needing_web_extra():
+        import device.web.credentials  # noqa: F401
+
+
+@accounts.command("list")
+@_json_option
+@click.pass_obj
+def list_accounts(options: Options, as_json: bool) -> None:
+    """Every account."""
+    rows = [
+        {"name": account.name, "role": account.role, "invited": bool(account.code_expires_at)}
+        for account in credentials(options.state, Account).values()
+    ]
+    if as_json:
+        print_json(rows)
+    elif rows:
+        print_table([row["name"], row["role"], "invited" if row["invited"] else ""] for row in rows)
+    else:
+        click.echo("There are no accounts; see `accounts add`.", err=True)
+
+
+@accounts.command("add")
+@click.argument("name")
+@click.option("--role", type=_ROLES, default="admin", show_default=True)
+@_password_option
+@click.pass_obj
+def add_account(options: Options, name: str, role: Role, password_file: TextIO | None) -> None:
+    """Add an account with a password."""
+    from device.web.credentials import set_password
+
+    set_password(options.state, name, role, _password(password_file), "", None)
+    click.echo("Added.")
+
+
+@accounts.command()
+@click.argument("name")
+@click.option("--role", type=_ROLES, help="[default: the account's own, or admin]")
+@click.pass_obj
+def invite(options: Options, name: str, role: Role | None) -> None:
+    """Print a one-time code with which to choose a password. An old one stops working."""
+    from device.web.credentials import CODE_HOURS, find, invite
+
+    row, old = find(options.state, Account, name) or ("", Account(name, "admin", ""))
+    click.echo(invite(options.state, old.name, role or old.role, row, None))
+    click.echo(f"Enter it with the name on the page /welcome, within {CODE_HOURS} hours.", err=True)
+
+
+@accounts.command()
+@click.argument("name")
+@_password_option
+@click.pass_obj
+def password(options: Options, name: str, password_file: TextIO | None) -> None:
+    """Set an account's password, and sign it out."""
+    from device.web.credentials import existing, set_password
+
+    row, old = existing(options.state, Account, name)
+    set_password(options.state, old.name, old.role, _password(password_file), row, None)
+    click.echo("Changed.")
+
+
+@accounts.command("role")
+@click.argument("name")
+@click.argument("role", type=_ROLES)
+@click.pass_obj
+def change_role(options: Options, name: str, role: Role) -> None:
+    """Set an account's role, and sign it out."""
+    from device.web.credentials import existing, set_role
+
+    set_role(options.state, *existing(options.state, Account, name), role, None)
+    click.echo("Changed.")
+
+
+@accounts.command("remove")
+@click.argument("name")
+@click.pass_obj
+def remove_account(options: Options, name: str) -> None:
+    """Remove an account, and sign it out."""
+    from device.web.credentials import existing
+
+    submit(options.state, RemoveCredential(existing(options.state, Account, name)[0]))
+    click.echo("Removed.")
+
+
+@click.group()
+def tokens() -> None:
+    """What may use the admin page's API."""
+    with needing_web_extra():
+        import device.web.credentials  # noqa: F401
+
+
+@tokens.command("list")
+@_json_option
+@click.pass_obj
+def list_tokens(options: Options, as_json: bool) -> None:
+    """Every token's name, and when it was made."""
+    found = credentials(options.state, Token).values()
+    if as_json:
+        print_json(
+            [{"name": t.name, "made": datetime.fromtimestamp(int(t.made_at), UTC)} for t in found]
+        )
+    elif found:
+        print_table([token.name, options.in_words(token.made_at)] for token in found)
+    else:
+        click.echo("There are no tokens.", err=True)
+
+
+@tokens.command("add")
+@click.argument("name")
+@click.pass_obj
+def add_token(options: Options, name: str) -> None:
+    """Make a token, and print it this once."""
+    from device.web.credentials import make_token
+
+    click.echo(make_token(options.state, name, None))
+
+
+@tokens.command("remove")
+@click.argument("name")
+@click.pass_obj
+def remove_token(options: Options, name: str) -> None:
+    """Revoke a token for good."""
+    from device.web.credentials import existing
+
+    submit(options.state, RemoveCredential(existing(options.state, Token, name)[0]))
+    click.echo("Revoked.")
+
+
+def _password(file: TextIO | None) -> str:
+    if not file and sys.stdin.isatty():
+        return str(click.prompt("Password", hide_input=True, confirmation_prompt=True, err=True))
+    return (file or sys.stdin).readline().rstrip("\r\n")
+
+
+COMMANDS = (certificate, accounts, tokens)

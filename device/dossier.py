@@ -1,0 +1,41 @@
+"""Everything that is held about one person, for them to have."""
+
+from contextlib import closing
+from datetime import datetime, tzinfo
+
+import msgspec
+
+from device.lists.listing import list_people
+from device.log.reading import Filter, LogReader
+from device.store.roster import Roster
+from device.store.state import StateFolder
+
+
+def dossier(
+    state: StateFolder, roster: Roster, person_id: str, zone: tzinfo, images: bool = False
+) -> bytes:
+    """As JSON. Without `images`, each kept vein image is only described."""
+    name = roster.people[person_id].name
+    [listed] = (person for person in list_people(roster) if person.name == name)
+    with closing(state.open()) as db:
+        fingers = [
+            {
+                "name": finger.name,
+                "enrolled": datetime.fromtimestamp(int(finger.enrolled_at), zone),
+                "duress": finger.duress,
+                "images": [
+                    {"bytes": len(kept.png), "light": kept.light}
+                    | ({"png_base64": kept.png} if images else {})
+                    for kept in db.placements(finger_id)
+                ],
+            }
+            for finger_id, finger in roster.fingers.items()
+            if finger.person_id == person_id
+        ]
+        # What an admin allowed for others is in the log under both; the other's name is not theirs.
+        log = [
+            line if line.person == name else msgspec.structs.replace(line, person=None, finger=None)
+            for line in LogReader(state, db, zone, roster.copy()).lines(Filter(name))
+        ]
+    held = msgspec.structs.asdict(listed) | {"fingers": fingers, "log": log}
+    return msgspec.json.format(msgspec.json.encode(held), indent=1) + b"\n"

@@ -1,0 +1,43 @@
+"""Two records of one person, as enrolment by button leaves, made into one."""
+
+from itertools import count
+
+from msgspec import structs
+
+from device.errors import Refused
+from device.store.changes import Applied, Merge
+from device.store.edits.people import save_person
+from device.store.ledger import Ledger
+from device.store.names import clean_name
+
+
+def merge(ledger: Ledger, change: Merge) -> Applied:
+    """The fingers move, and so does being an admin. Groups and dates stay the target's."""
+    source_id, source = ledger.existing_person(change.source)
+    target_id, target = ledger.existing_person(change.target)
+    fingers = ledger.fingers_of(source_id)
+    if source_id == target_id:
+        raise Refused(f"{source.name} cannot be merged into themselves; name somebody else")
+    if source.suspended:
+        raise Refused(f"{source.name} is suspended, which a merge would end; resume them first")
+    if not fingers:
+        raise Refused(f"{source.name} has no finger to move")
+    if change.finger and len(fingers) > 1:
+        raise Refused(f"{source.name} has {len(fingers)} fingers, which cannot share one name")
+    if change.finger and (taken := ledger.find_finger(target_id, change.finger)):
+        raise Refused(f"{target.name} already has a finger named {taken[1].name}")
+    ledger.watch(source)
+    names = []
+    for finger_id, finger in fingers.items():
+        name, spare = clean_name(change.finger or finger.name), (f"finger {n}" for n in count(1))
+        while ledger.find_finger(target_id, name):
+            name = next(spare)
+        ledger.put_finger(finger_id, structs.replace(finger, person_id=target_id, name=name))
+        ledger.note("finger_merged", target_id, finger_id)
+        names.append(name)
+    ledger.erase_person(source_id)
+    merged = structs.replace(
+        target, admin=target.admin or source.admin, consent=target.consent or source.consent
+    )
+    save_person(ledger, target_id, target, merged)
+    return Applied(target.name, ", ".join(names))

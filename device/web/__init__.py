@@ -1,0 +1,1 @@
+"""The admin page and its API, in a process of their own."""

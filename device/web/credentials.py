@@ -1,0 +1,134 @@
+"""Passwords, one-time codes and API tokens: making them, and telling whether one is right."""
+
+import hashlib
+import hmac
+import re
+import secrets
+import time
+import unicodedata
+from functools import cache
+
+from argon2 import PasswordHasher
+from argon2.exceptions import InvalidHashError, VerificationError
+from msgspec import structs
+
+from device.control import submit
+from device.errors import Refused
+from device.store.accounts import Credential, credentials
+from device.store.changes import PutCredential
+from device.store.names import clean_name, fold_name
+from device.store.records import Account, Role, Token
+from device.store.state import StateFolder
+from models.errors import BadInput
+
+MIN_PASSWORD, MAX_PASSWORD = 12, 256
+MIN_DIFFERENT = 5  # characters, which stops a key held down
+CODE_HOURS = 24
+TOKEN_PREFIX = "vg_"
+_CODE_LETTERS = "ABCDEFGHJKLMNPQRSTUVWXYZ23456789"  # none that can be taken for another
+
+# Argon2id over 19 MiB: a Pi can spare that, and takes a fraction of a second.
+_HASHER = PasswordHasher(time_cost=2, memory_cost=19 * 1024, parallelism=1)
+
+
+def find(state: StateFolder, kind: type[Credential], name: str) -> tuple[str, Credential] | None:
+    folded = fold_name(name)
+    everyone = credentials(state, kind).items()
+    return next((pair for pair in everyone if pair[1].name.casefold() == folded), None)
+
+
+def existing(state: StateFolder, kind: type[Credential], name: str) -> tuple[str, Credential]:
+    if found := find(state, kind, name):
+        return found
+    raise Refused(f"there is no {kind.__name__.lower()} named {clean_name(name)}")
+
+
+def has_admin(state: StateFolder) -> bool:
+    accounts = credentials(state, Account).values()
+    return any(account.role == "admin" and not account.code_expires_at for account in accounts)
+
+
+def check_password(password: str, name: str) -> str:
+    if not MIN_PASSWORD <= len(password) <= MAX_PASSWORD:
+        raise BadInput(
+            f"a password needs {MIN_PASSWORD} to {MAX_PASSWORD} characters; a few words do well"
+        )
+    if len(set(password)) < MIN_DIFFERENT or password.casefold() == name.casefold():
+        raise BadInput("that password is too easy to guess; a few unrelated words do well")
+    return password
+
+
+def set_password(
+    state: StateFolder, name: str, role: Role, password: str, replaces: str, by: str | None
+) -> None:
+    secret_hash = _HASHER.hash(_plain(check_password(password, name)))
+    submit(state, PutCredential(Account(clean_name(name), role, secret_hash), replaces), by)
+
+
+def invite(state: StateFolder, name: str, role: Role, replaces: str, by: str | None) -> str:
+    """Returns the code with which its owner chooses a password, so that nobody else knows it."""
+    code, until = new_code(), time.time() + CODE_HOURS * 3600
+    account = Account(clean_name(name), role, _HASHER.hash(_plain_code(code)), until)
+    submit(state, PutCredential(account, replaces), by)
+    return code
+
+
+def set_role(state: StateFolder, row: str, account: Account, role: Role, by: str | None) -> None:
+    submit(state, PutCredential(structs.replace(account, role=role), row), by)
+
+
+def new_code() -> str:
+    return "-".join("".join(secrets.choice(_CODE_LETTERS) for _ in range(4)) for _ in range(3))
+
+
+def same_code(given: str, code: str) -> bool:
+    return hmac.compare_digest(_plain_code(given), _plain_code(code))
+
+
+def is_password_of(account: Account | None, password: str) -> bool:
+    usable = account if account and not account.code_expires_at else None
+    return _verify(usable, _plain(password[: MAX_PASSWORD + 1]))
+
+
+def is_code_of(account: Account | None, code: str) -> bool:
+    usable = account if account and time.time() < (account.code_expires_at or 0) else None
+    return _verify(usable, _plain_code(code))
+
+
+def make_token(state: StateFolder, name: str, by: str | None) -> str:
+    secret = TOKEN_PREFIX + secrets.token_urlsafe(32)
+    submit(state, PutCredential(Token(clean_name(name), _digest(secret), time.time())), by)
+    return secret
+
+
+def token_for(state: StateFolder, secret: str) -> Token | None:
+    digest, tokens = _digest(secret), credentials(state, Token).values()
+    return next((token for token in tokens if hmac.compare_digest(token.digest, digest)), None)
+
+
+def _verify(account: Account | None, secret: bytes) -> bool:
+    """It takes as long without an account, so that names cannot be found by trying."""
+    try:
+        _HASHER.verify(account.secret_hash if account else _decoy(), secret)
+    except (VerificationError, InvalidHashError):
+        return False
+    return account is not None
+
+
+@cache
+def _decoy() -> str:
+    return _HASHER.hash(secrets.token_bytes())
+
+
+def _digest(secret: str) -> bytes:
+    """A token is 256 random bits, so it needs no slow hash."""
+    return hashlib.sha256(_plain(secret)).digest()
+
+
+def _plain(secret: str) -> bytes:
+    """A phone and a laptop may compose an accent differently."""
+    return unicodedata.normalize("NFKC", secret).encode(errors="surrogatepass")
+
+
+def _plain_code(code: str) -> bytes:
+    return re.sub(r"[^A-Z0-9]", "", code.upper()).encode()

@@ -1,0 +1,147 @@
+"""Guided tasks, on the real door and reader in simulated time."""
+
+from contextlib import ExitStack, closing
+from functools import partial
+
+import pytest
+
+from device import events, orders
+from device.clerk import open_clerk
+from device.errors import Refused
+from device.guidance import LEASE_S, Begin, End, Enrol, Follow, Verify, View
+from device.link import Matched
+from device.log.reading import Filter, open_log
+from device.reader.assembly import open_reader
+from device.settings import Settings
+from device.settings.door import DoorSettings, EnrolmentSettings
+from device.simulation.replay import InlineReader
+from device.simulation.scenario import Place, Scenario, Step
+from device.store.changes import AddPerson, Remove
+from device.terminal import Terminal
+from device.wiring import simulated_wiring
+from drivers.simulated.parts import SimulatedClock
+
+BY = "web:kim"
+SETTINGS = Settings(door=DoorSettings(tries=2), enrolment=EnrolmentSettings(timeout_s=15))
+
+
+class Bench:
+    def __init__(self, state, stack):
+        self.state, self.story, self.events, self.seen = state, Scenario(), [], []
+        self.clock = SimulatedClock(0.0, self.story.wall_offsets)
+        self.clerk = stack.enter_context(open_clerk(state, SETTINGS, self.clock))
+        scene, apply = self.story.scene, self.clerk.keeper.apply
+        start = partial(open_reader, SETTINGS, state, apply, scene, self.clock)
+        self.reader = stack.enter_context(closing(InlineReader(start)))
+        wiring = simulated_wiring(scene, self.clock)
+        self.terminal = Terminal(
+            SETTINGS.door, wiring, self.reader, self.clerk, self.events.append, 0.0
+        )
+        apply(AddPerson("Ann"))
+        apply(AddPerson("Bo"))
+        self.ann, self.bo = map(self.clerk.roster.find, ("Ann", "Bo"))
+        self.ticket = None
+        self.play(Step(wait=1))
+
+    def ask(self, order, by=BY):
+        guided = self.terminal.guide(order, by, self.clock.now())
+        self.ticket = guided.ticket
+        return guided
+
+    def play(self, *steps, follow=True):
+        for step in steps:
+            self.story.add(step)
+        while self.clock.now() < self.story.end:
+            self.clock.sleep(0.025)
+            self.terminal.tick(self.clock.now())
+            if follow and self.ticket:
+                self.seen.append(self.ask(Follow(self.ticket)))
+        self.clerk.work()
+        return self.ask(Follow(self.ticket)) if self.ticket else None
+
+    def do(self, task, *fingers):
+        self.ask(Begin(task))
+        return self.play(*map(finger, fingers))
+
+    @property
+    def opened(self):
+        return events.RelayChanged(True) in self.events
+
+    def logged(self, event):
+        with open_log(self.state, SETTINGS.clock.zone) as log:
+            return [
+                (line.by, line.person, line.detail) for line in log.lines(Filter(None, (event,)))
+            ]
+
+
+def finger(number, **options):
+    return Step(place=Place(generated=number, hold_s=0.7, **options))
+
+
+@pytest.fixture
+def bench(state):
+    with ExitStack() as stack:
+        bench = Bench(state, stack)
+        assert bench.do(Enrol(bench.ann, "left"), 1, 1, 1).finger == "left"
+        yield bench
+
+
+def test_a_guided_finger_is_logged_by_account_and_opens_only_afterwards(bench):
+    assert bench.logged("enrolled") == [(BY, "Ann", "")]
+    assert all(placed.quality > 0 and not placed.flaw for placed in bench.seen[-1].placed)
+    sights = [guided.sight for guided in bench.seen if guided.sight]
+    assert any(sight.top for sight in sights) and not any(sight.picture for sight in sights)
+    assert not bench.opened
+    bench.play(finger(1))
+    assert events.Granted("Ann", "left") in bench.events
+
+
+def test_a_bad_placement_gets_advice_and_a_known_finger_is_refused(bench):
+    bench.ask(Begin(Enrol(bench.bo, "left")))
+    guided = bench.play(finger(2, tilt_deg=14), finger(1), finger(2))
+    assert [placed.flaw for placed in guided.placed] == ["not_flat", "already_enrolled", None]
+    assert (guided.accepted, guided.over, bench.opened) == (1, False, False)
+
+
+def test_a_test_names_nobody_else_and_failures_start_the_delay_whatever_passes(bench):
+    assert bench.do(Verify(bench.bo), 1).failure == "unknown_finger"  # it is Ann's
+    assert bench.do(Verify(bench.ann), 1).finger == "left"
+    assert bench.do(Verify(bench.ann), 9).failure == "unknown_finger"
+    for task in (Verify(bench.ann), Enrol(bench.bo, "left")):
+        with pytest.raises(Refused, match="too many fingers"):
+            bench.ask(Begin(task))
+    assert [detail for *_, detail in bench.logged("tested")][:2] == ["not recognised", "recognised"]
+    assert not bench.opened
+
+
+def test_abandoned_enrolments_count_as_tries(bench):
+    for _ in range(2):
+        bench.ask(End(bench.do(Enrol(bench.bo, "left"), 1).ticket))
+    with pytest.raises(Refused, match="too many fingers"):
+        bench.ask(Begin(Enrol(bench.bo, "left")))
+
+
+def test_the_view_has_pictures_opens_nothing_and_ends_when_nobody_follows(bench):
+    guided = bench.do(View(), 1)
+    assert guided.sight.picture.jpeg.startswith(b"\xff\xd8")
+    bench.reader._pending.append(Matched(next(iter(bench.clerk.roster.fingers)), bench.clock.now()))
+    guided = bench.play(Step(wait=LEASE_S + 0.1), follow=False)
+    assert (guided.failure, guided.sight, bench.opened) == ("timed_out", None, False)
+    assert bench.logged("camera_viewed") == [(BY, None, "")]
+    bench.play(finger(1))
+    assert bench.opened
+
+
+def test_the_button_a_long_wait_or_a_removal_ends_an_enrolment(bench):
+    bench.ask(Begin(Enrol(bench.bo, "left")))
+    assert bench.terminal.obey(orders.GetStatus(), BY, bench.clock.now()).guiding == "enrol"
+    for order in (Begin(View()), Follow(bench.ticket)):
+        with pytest.raises(Refused):
+            bench.ask(order, by="web:other")
+    assert bench.play(Step(press="admin")).failure == "cancelled"
+    bench.ask(Begin(Enrol(bench.bo, "left")))
+    assert bench.play(Step(wait=15.5)).failure == "timed_out"
+    bench.do(Enrol(bench.bo, "left"), 2, 2)
+    bench.clerk.keeper.apply(Remove("Bo"))
+    assert bench.play(finger(2)).failure == "not_saved"
+    assert len(bench.clerk.roster.people) == len(bench.clerk.roster.fingers) == 1
