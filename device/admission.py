@@ -9,6 +9,7 @@ from device.door.alarms import AlarmKind
 from device.door.controller import DoorController
 from device.door.delay import Delay
 from device.door.lock import Cause
+from device.link import NearMiss
 from device.settings.door import DoorSettings
 from drivers.protocols import Code, Panel
 from models.reasons import Reason
@@ -65,7 +66,10 @@ class Admission:
         return allowed
 
     def refuse(self, event: events.Denied | events.Retry | events.EnrolRefused, now: float) -> None:
-        if event.reason not in NON_MATCHES:
+        was_try = event.reason in NON_MATCHES
+        if isinstance(event, NearMiss):
+            event, was_try = events.Retry(event.reason), True
+        if not was_try:
             self._emit(event)
         elif self.delay.left_s(now):
             # One answer for every finger, so that nothing can be learnt during the delay.

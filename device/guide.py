@@ -81,6 +81,8 @@ class Guide:
     def _begin(self, task: Task, by: str, now: float) -> None:
         if self.running and self.running.by != by:
             raise Refused("someone else is using the terminal; try again in a moment")
+        if isinstance(task, Enrol) and self._clerk.roster.site.following:
+            raise Refused(Reason.FOLLOWER.advice)
         self.end(Reason.CANCELLED, now)
         if isinstance(task, Enrol | Verify) and (left_s := self._delay.left_s(now)):
             raise Refused(f"too many fingers did not match; try again in {math.ceil(left_s)} s")

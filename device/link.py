@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from device.events import Enrolling, Event
+from device.events import Enrolling, Event, Retry
 from device.faults import FaultKind
 from device.guidance import Guided
 
@@ -18,6 +18,10 @@ class AdminSeen(Enrolling, frozen=True, kw_only=True):
     """An admin has allowed an enrolment. The door cancels it if they are not allowed in now."""
 
     finger_id: str
+
+
+class NearMiss(Retry, frozen=True):
+    """It was compared, so it counts as a try, whatever advice it carries."""
 
 
 @dataclass(frozen=True)

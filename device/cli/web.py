@@ -38,18 +38,6 @@ def needing_web_extra() -> Iterator[None]:
 
 
 @click.command()
-@port_option
-@click.pass_obj
-def web(options: Options, port: int | None) -> None:
-    """Serve the admin page and its API until stopped."""
-    with needing_web_extra():
-        from device.web.office import Office
-        from device.web.server import serve
-
-    serve(Office(options.settings, options.state, options.config_path), port)
-
-
-@click.command()
 @click.argument("file", type=Path, metavar="FILE.pem")
 @click.option("--name", "names", multiple=True, help="A further name or address. May be repeated.")
 @click.pass_obj

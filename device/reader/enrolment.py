@@ -11,6 +11,7 @@ from device.events import Enrolling, EnrolRefused, FingerEnrolled
 from device.guidance import PLACEMENTS
 from device.light import Light
 from device.link import AdminSeen
+from device.reader.capture import Captured
 from device.store.changes import Biometrics, Change
 from device.store.roster import Roster
 from models.decision import Verdict
@@ -37,6 +38,7 @@ class Enrolment:
 
     def __init__(self, recogniser: Recogniser, roster: Roster, allowed: bool = False) -> None:
         """Unless it is `allowed` already, it starts with an admin's finger."""
+        self.compared = False  # a placement has been held against the enrolled fingers
         self._recogniser = recogniser
         self._roster = roster
         self._needs_admin = not (allowed or roster.armed)
@@ -50,6 +52,14 @@ class Enrolment:
         if self._needs_admin and not self._roster.has_admin_finger():
             return EnrolRefused(Reason.NO_ADMIN, ended=True)
         return Enrolling("admin" if self._needs_admin else "finger")
+
+    def take(self, result: Captured | Reason, window_dirty: bool) -> Step:
+        if isinstance(result, Captured):
+            result = result.advice() or result  # good enough to try, but not to keep
+        if isinstance(result, Reason):
+            return self.refuse(result)
+        self.compared = True
+        return self.offer(self._recogniser.describe(result.sample), result.light, window_dirty)
 
     def offer(self, probe: Probe, light: Light, window_dirty: bool) -> Step:
         if self._needs_admin:

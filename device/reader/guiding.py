@@ -68,14 +68,10 @@ class Guiding:
         self._note(placed=(*self.guided.placed, Placed(quality, flaw)))
 
     def _enrol(self, task: Enrol, result: Captured | Reason, window_dirty: bool) -> Reason | None:
-        if isinstance(result, Captured):
-            result = result.advice() or result
-        if isinstance(result, Reason):
-            step = self._enrolment.refuse(result)
-        else:
-            probe = self._enrolled.recogniser.describe(result.sample)
-            step = self._enrolment.offer(probe, result.light, window_dirty)
-            self._note(compared=True, accepted=0 if window_dirty else self.guided.accepted)
+        step = self._enrolment.take(result, window_dirty)
+        self._note(compared=self._enrolment.compared)
+        if step == EnrolRefused(Reason.DIRTY_WINDOW) and window_dirty:
+            self._note(accepted=0)  # it has dropped the earlier placements
         if isinstance(step, EnrolRefused):
             if step.ended:
                 self._note(over=True, failure=step.reason)

@@ -7,7 +7,7 @@ from device.control import Writer
 from device.enrolled import Enrolled
 from device.faults import FaultKind
 from device.guidance import Guided
-from device.link import Looking, Matched, Report, Seeing
+from device.link import Loading, Looking, Matched, NearMiss, Report, Seeing
 from device.reader.capture import Capture, Captured
 from device.reader.enrolment import Complete, Enrolment, Step, store_finger
 from device.reader.guiding import Guiding
@@ -41,34 +41,17 @@ class Reader:
         self._enrolment: Enrolment | None = None
         self._enrolment_due = 0.0
         self._guiding: Guiding | None = None
+        self._held: Captured | Reason | None = None
         self._heartbeat_due: float | None = None
         self._dirty_checks = 0
 
     def step(self, timeout_s: float) -> list[Report]:
         """Deal with the next frame, if one comes in time."""
-        light, guiding = self._capture.light, self._guiding
+        guiding = self._guiding
         before = guiding.guided if guiding else None
-        shot = self._optics.shoot(light, timeout_s)
-        now = self._clock.now()
-        reports: list[Report] = []
-        if self._enrolment and now > self._enrolment_due:
-            reports.append(self._advance(events.EnrolRefused(Reason.TIMED_OUT, ended=True)))
-        if shot:
-            result = self._capture.see(shot, now)
-            if isinstance(result, Looking):
-                reports.append(result)
-            elif result:
-                self._enrolled.sync()
-                if guiding:
-                    guiding.answer(result, self._window_dirty, now)
-                else:
-                    reports.append(self._answer(result, shot))
-            else:
-                reports += self._heartbeat(shot, now)
-                if guiding:
-                    guiding.glimpse(shot, light, self._capture, now)
+        held, self._held = self._held, None
+        reports = self._enrol(held) if held else self._look(timeout_s)
         if guiding:
-            guiding.wait(now)
             if guiding.guided != before:
                 reports.append(guiding.guided)
             if guiding.guided.over:
@@ -80,7 +63,7 @@ class Reader:
         reports = self.press_admin() if guided and self._enrolment else []
         now = self._clock.now()
         self._capture.abandon(now)  # a finger that is down already was meant for something else
-        self._guiding = None
+        self._guiding = self._held = None
         if guided:
             self._enrolled.sync()
             self._guiding = Guiding(guided, self._enrolled, self._writer, self._timeout_s, now)
@@ -89,29 +72,58 @@ class Reader:
     def press_admin(self) -> list[Report]:
         if self._guiding:
             return []
+        self._held = None
         if self._enrolment:
             return [self._advance(events.EnrolRefused(Reason.CANCELLED, ended=True))]
         self._enrolled.sync()
         self._enrolment = Enrolment(self._enrolled.recogniser, self._enrolled.roster)
         return [self._advance(self._enrolment.begin())]
 
-    def _answer(self, result: Captured | Reason, shot: Shot) -> Report:
-        if self._enrolment and isinstance(result, Captured):
-            result = result.advice() or result  # good enough to try, but not to keep
+    def _look(self, timeout_s: float) -> list[Report]:
+        light = self._capture.light
+        shot = self._optics.shoot(light, timeout_s)
+        now = self._clock.now()
+        reports: list[Report] = []
+        if self._enrolment and now > self._enrolment_due:
+            reports.append(self._advance(events.EnrolRefused(Reason.TIMED_OUT, ended=True)))
+        result = shot and self._capture.see(shot, now)
+        if isinstance(result, Looking):
+            reports.append(result)
+        elif result and (self._enrolment or self._guiding):
+            # Storing a finger may outlast the door's patience, so the door is told first.
+            self._held = result
+            return [*reports, Loading()]
+        elif result and shot:
+            reports.append(self._identify(result, shot))
+        elif shot:
+            reports += self._heartbeat(shot, now)
+            if self._guiding:
+                self._guiding.glimpse(shot, light, self._capture, now)
+        if self._guiding:
+            self._guiding.wait(now)
+        return reports
+
+    def _identify(self, result: Captured | Reason, shot: Shot) -> Report:
+        self._enrolled.sync()
         if isinstance(result, Reason):
-            if self._enrolment:
-                return self._advance(self._enrolment.refuse(result))
             return events.Retry(result)
-        probe = self._enrolled.recogniser.describe(result.sample)
-        if self._enrolment:
-            return self._advance(self._enrolment.offer(probe, result.light, self._window_dirty))
-        decision = self._enrolled.recogniser.identify(probe)
+        recogniser = self._enrolled.recogniser
+        decision = recogniser.identify(recogniser.describe(result.sample))
         if decision.finger_id:
             return Matched(decision.finger_id, shot.began_at)
         if decision.reason is Reason.BORDERLINE:
-            return events.Retry(result.advice() or decision.reason)
+            return NearMiss(result.advice() or decision.reason)
         refusal = events.Retry if decision.verdict is Verdict.RETRY else events.Denied
         return refusal(decision.reason or Reason.UNKNOWN_FINGER)
+
+    def _enrol(self, result: Captured | Reason) -> list[Report]:
+        self._enrolled.sync()
+        if self._guiding:
+            self._guiding.answer(result, self._window_dirty, self._clock.now())
+        elif self._enrolment:
+            step = self._enrolment.take(result, self._window_dirty)
+            return [self._advance(step)]
+        return []
 
     def _advance(self, step: Step) -> events.Event:
         now = self._clock.now()

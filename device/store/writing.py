@@ -7,7 +7,17 @@ from device.log.book import Head
 from device.store import changes, door_changes
 from device.store.changes import Applied, Change
 from device.store.database import Database
-from device.store.edits import accounts, enrolling, following, groups, importing, merging, pairing, people, removing
+from device.store.edits import (
+    accounts,
+    enrolling,
+    following,
+    groups,
+    importing,
+    merging,
+    pairing,
+    people,
+    removing,
+)
 from device.store.ledger import Ledger
 from device.store.schema import migrate
 
@@ -63,8 +73,7 @@ def _edit(ledger: Ledger, change: Change) -> Applied | None:
         case changes.ExpireFingers():
             removing.expire_fingers(ledger, change)
         case changes.Withdraw():
-            report = removing.withdraw(ledger, change).report
-            return Applied(report=(*report, *accounts.withdraw_credentials(ledger, change)))
+            return removing.withdraw(ledger, change)
         case changes.SetGroup():
             return groups.set_group(ledger, change)
         case changes.RemoveGroup():

@@ -9,7 +9,7 @@ from device import events, orders
 from device.clerk import open_clerk
 from device.errors import Refused
 from device.guidance import LEASE_S, Begin, End, Enrol, Follow, Verify, View
-from device.link import Matched
+from device.link import Matched, NearMiss
 from device.log.reading import Filter, open_log
 from device.reader.assembly import open_reader
 from device.settings import Settings
@@ -20,6 +20,7 @@ from device.store.changes import AddPerson, Remove
 from device.terminal import Terminal
 from device.wiring import simulated_wiring
 from drivers.simulated.parts import SimulatedClock
+from models.reasons import Reason
 
 BY = "web:kim"
 SETTINGS = Settings(door=DoorSettings(tries=2), enrolment=EnrolmentSettings(timeout_s=15))
@@ -145,3 +146,14 @@ def test_the_button_a_long_wait_or_a_removal_ends_an_enrolment(bench):
     bench.clerk.keeper.apply(Remove("Bo"))
     assert bench.play(finger(2)).failure == "not_saved"
     assert len(bench.clerk.roster.people) == len(bench.clerk.roster.fingers) == 1
+
+
+def test_a_near_miss_is_a_try_whatever_advice_it_carries(bench):
+    for _ in range(3):
+        bench.reader._pending.append(NearMiss(Reason.NOT_FLAT))
+        bench.play(Step(wait=0.1))
+    assert bench.events[-4:] == [
+        *[events.Retry(Reason.NOT_FLAT)] * 2,
+        events.Delaying(5),
+        events.Denied(Reason.DELAYED),
+    ]

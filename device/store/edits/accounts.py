@@ -6,7 +6,7 @@ So whatever was signed in with the old one ends, and no restore brings back an o
 from msgspec import structs
 
 from device.errors import Refused
-from device.store.changes import Applied, PutCredential, RemoveCredential, Withdraw
+from device.store.changes import Applied, PutCredential, RemoveCredential
 from device.store.ledger import Ledger, new_id
 from device.store.names import clean_name, fold_name
 from device.store.records import Account, Token
@@ -39,25 +39,13 @@ def put_credential(ledger: Ledger, change: PutCredential) -> Applied:
 def remove_credential(ledger: Ledger, change: RemoveCredential) -> Applied:
     if not (old := _credentials(ledger).get(change.credential_id)):
         raise Refused("that was changed or removed a moment ago; look again")
-    return Applied(report=(_remove(ledger, change.credential_id, old),))
-
-
-def withdraw_credentials(ledger: Ledger, change: Withdraw) -> list[str]:
-    return [
-        _remove(ledger, row, old)
-        for row, old in _credentials(ledger).items()
-        if row in change.withdrawals.removed
-    ]
+    _erase(ledger, change.credential_id)
+    ledger.note(f"{_kind(old)}_removed", detail=old.name)
+    return Applied(report=(f"{old.name}: removed",))
 
 
 def _credentials(ledger: Ledger) -> dict[str, Account | Token]:
     return {row: rule for row, rule in ledger.rules.items() if isinstance(rule, Account | Token)}
-
-
-def _remove(ledger: Ledger, row: str, old: Account | Token) -> str:
-    _erase(ledger, row)
-    ledger.note(f"{_kind(old)}_removed", detail=old.name)
-    return f"the {_kind(old)} {old.name}: removed"
 
 
 def _erase(ledger: Ledger, row: str) -> None:

@@ -10,9 +10,11 @@ from device.store.edits.people import save_person
 from device.store.ledger import Ledger
 from device.store.names import clean_name
 
+_CARRIED = "admin", "consent", "card", "pin"
+
 
 def merge(ledger: Ledger, change: Merge) -> Applied:
-    """The fingers move, and so does being an admin. Groups and dates stay the target's."""
+    """The fingers move, with whatever the target lacks. Groups and dates stay the target's."""
     source_id, source = ledger.existing_person(change.source)
     target_id, target = ledger.existing_person(change.target)
     fingers = ledger.fingers_of(source_id)
@@ -36,8 +38,6 @@ def merge(ledger: Ledger, change: Merge) -> Applied:
         ledger.note("finger_merged", target_id, finger_id)
         names.append(name)
     ledger.erase_person(source_id)
-    merged = structs.replace(
-        target, admin=target.admin or source.admin, consent=target.consent or source.consent
-    )
-    save_person(ledger, target_id, target, merged)
+    kept = {key: getattr(target, key) or getattr(source, key) for key in _CARRIED}
+    save_person(ledger, target_id, target, structs.replace(target, **kept))
     return Applied(target.name, ", ".join(names))

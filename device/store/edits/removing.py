@@ -7,7 +7,7 @@ from msgspec import structs
 from device.store.changes import Applied, ExpireFingers, Remove, Withdraw
 from device.store.edits.people import now, save_person
 from device.store.ledger import Ledger, new_id
-from device.store.records import Person
+from device.store.records import Account, Person, Token
 
 ROLLED_BACK = "rolled_back"
 _LATEST_ZONE_S = 12 * 3600  # a day has ended everywhere this long after it has in UTC
@@ -50,10 +50,13 @@ def withdraw(ledger: Ledger, change: Withdraw) -> Applied:
         rolled_back = change.cause == ROLLED_BACK
         ledger.change_site(rolled_back=rolled_back, epoch=new_id(), epoch_revision=ledger.revision)
     ledger.copying = True
+    report = []
     for rule_id in change.withdrawals.removed & ledger.rules.keys():
+        if isinstance(rule := ledger.rules[rule_id], Account | Token):
+            kind = type(rule).__name__.lower()
+            report.append(f"the {kind} {rule.name}: removed, as it was later changed or revoked")
         ledger.put_rule(rule_id, None)
     ledger.posting.withdrawals.removed |= change.withdrawals.removed
-    report = []
     for person_id, person in ledger.everyone().items():
         if person_id in change.withdrawals.removed:
             ledger.erase_person(person_id)
