@@ -112,7 +112,7 @@ def _find_header(text: str) -> tuple[str, int, list[str]]:
 
 def _details(record: dict[str, str], order: DateOrder | None) -> Details:
     name = record.get("name") or f"{record.get('first_name', '')} {record.get('last_name', '')}"
-    fields: dict[str, Any] = {"name": clean_name(name)}
+    fields: dict[str, Any] = {"name": clean_name(" ".join(name.split()))}
     for key, cell in record.items():
         try:
             if key in _DATES and (cell or key != "consent"):
