@@ -34,8 +34,9 @@ def eventually(condition):
 def start(pi, state):
     started = []
 
-    def start(gpio):
-        options = ["--config", pi.write("veingate.yaml", REAL % gpio), "--state", state.path]
+    def start(gpio, unlock_s=60):
+        settings = pi.write("veingate.yaml", f"{REAL % gpio}\ndoor: {{unlock_s: {unlock_s}}}")
+        options = ["--config", settings, "--state", state.path]
         with (pi.root / "events").open("w") as events:
             command = [*PROGRAM, *options, "run"]
             started.append(
@@ -81,7 +82,7 @@ def test_after_sigkill_the_stop_hook_locks_and_darkens(pi, start, pin, active, l
 def test_a_finger_opens_and_a_camera_that_then_hangs_is_recovered(pi, start, state, tmp_path):
     veingate("--state", state.path, "enrol", "Ann", "--finger", "a", *save_finger(tmp_path, 1))
     save_scenario(pi.root, [{"wait": 1}, *[place(1)] * 20])
-    process = start("")
+    process = start("", unlock_s=2)
     eventually(lambda: count(pi, "granted"))
     stall = pi.write("stall", "")
     eventually(lambda: count(pi, "fault"))

@@ -183,16 +183,18 @@ def test_bad_settings_stop_an_install_before_it_changes_anything(machine):
     assert (machine.boot.read_text(), machine.units("enabled")) == (BOOT, set())
 
 
-def test_the_wrapper_finds_the_doors_store_but_keeps_the_demo_out_of_it(installed):
-    wrapper = installed.root / "usr/local/bin/veingate"
-    text = wrapper.read_text().replace("= veingate ]", "= 0 ]")
+def test_the_wrapper_finds_the_doors_store_but_keeps_the_demo_out_of_it(machine):
+    text = (machine.clone / "wrapper").read_text().replace("= veingate ]", "= 0 ]")
     for folder in ("/var/lib", "/opt/", "/etc/"):
-        text = text.replace(folder, f"{installed.root}{folder}")
-    wrapper.write_text(text)
-    assert "granted" in installed.run(wrapper, "demo").stdout
-    assert [
-        p["name"] for p in json.loads(installed.run(wrapper, "people", "list", "--json").stdout)
-    ] == ["Ann"]
+        text = text.replace(folder, f"{machine.root}{folder}")
+    (machine.clone / "wrapper").write_text(text)
+    for folder in (machine.root / "opt/veingate/venv", machine.settings.parent):
+        folder.mkdir(parents=True)
+    machine.run(machine.clone / "make-venv", machine.root / "opt/veingate/venv")
+    machine.settings.write_text("door: {}")
+    assert machine.run(machine.clone / "wrapper", "people", "add", "Ann").returncode == 0
+    assert "granted" in machine.run(machine.clone / "wrapper", "demo").stdout
+    assert people(machine) == ["Ann"]
 
 
 @pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="needs systemd")
