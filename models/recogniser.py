@@ -15,6 +15,8 @@ from models.reasons import Reason
 from models.sample import Sample
 from models.veinmap.matcher import Veinmap
 from models.veinmap.template import RECORD
+from models.xi.centres import PfsPhgtog
+from models.xi.selection import load_lasso
 
 REVISION = 1  # raise it when the outline, the strip or the imprint changes, to rebuild templates
 
@@ -77,6 +79,8 @@ class Recogniser:
 
     def objection_to(self, probe: Probe) -> Reason | None:
         """Why it may not join a new finger. Even a near miss would confuse the door ever after."""
+        if isinstance(self._other, PfsPhgtog):
+            load_lasso()  # a template will be wanted soon
         decision = self._decide(probe)
         if decision.verdict is Verdict.NO_MATCH:
             return None

@@ -22,7 +22,7 @@ def main(frames):
     curvature, miura = extractor.MaximumCurvature(), algorithm.MiuraMatch(ch=30, cw=30)
 
     def extract(frame):
-        return curvature.transform(prepare.transform([frame]))[0]
+        return curvature(prepare(frame))
 
     features = extract(frames[-1])
     for _, frame in zip(sys.stdin, cycle(frames)):
