@@ -52,7 +52,8 @@ def score_pairs(
 
 def _score_all(features: Sequence[Features], method: Method, progress: Progress) -> Floats:
     scores = np.zeros((len(features), len(features)), np.float32)
-    for start in progress(range(0, len(features), _BLOCK), "Comparing"):
+    # Counted in images, as a few slow blocks would pass for a job too short to need a bar.
+    for start in (n for n in progress(range(len(features)), "Comparing") if n % _BLOCK == 0):
         rows = method.compare(features[start:], features[start : start + _BLOCK])
         scores[start:, start : start + _BLOCK] = list(rows)
     return scores
