@@ -162,9 +162,10 @@ class Capture:
         return find_flaw(sample) or Captured(sample, self.light, self._in_daylight)
 
     def _better_light(self, ends: tuple[float, float]) -> Light:
-        if self._balancings < BALANCINGS and (
-            light := self._exposure.balanced(self.light, ends, self._daylight)
-        ):
+        light = self._exposure.balanced(self.light, ends, self._daylight)
+        # Only the first balancing is worth waiting for the camera.
+        allowed = BALANCINGS if light and light.sensitivity == self.light.sensitivity else 1
+        if light and self._balancings < allowed:
             self._balancings += 1
             return light
         return self._exposure.corrected(self.light, max(ends), self._daylight)

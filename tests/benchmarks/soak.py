@@ -50,7 +50,10 @@ def main(folder, count):
                 each = (kernel_figure("io", "write_bytes") - written) / done
                 kept = state.log_file.stat().st_size / done
                 memory = kernel_figure("status", "VmRSS") / 1024
-                print(f"{done:7,}: {memory:.1f} MB; {each:,.0f} bytes written and {kept:.0f} kept", flush=True)
+                print(
+                    f"{done:7,}: {memory:.1f} MB; {each:,.0f} bytes written and {kept:.0f} kept",
+                    flush=True,
+                )
     print(dict(tally))
 
 
