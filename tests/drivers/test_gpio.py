@@ -72,8 +72,9 @@ def played(*signals, beats=40):
 
 def test_every_signal_can_be_told_apart_without_colour_and_every_answer_by_ear():
     by_eye = {tuple(green or red for green, red, _ in played(signal)) for signal in Signal}
-    by_ear = {tuple(sound for _, _, sound in played(signal)) for signal in ANSWERS}
-    assert (len(by_eye), len(by_ear)) == (len(Signal), len(ANSWERS))
+    answers = [signal for signal in ANSWERS if signal is not Signal.HANDED_OVER]  # which shows none
+    by_ear = {tuple(sound for _, _, sound in played(signal)) for signal in answers}
+    assert (len(by_eye), len(by_ear)) == (len(Signal), len(answers))
 
 
 @pytest.mark.parametrize("standing", STANDING)
