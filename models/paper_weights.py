@@ -1,6 +1,7 @@
 """What the papers' methods need fitted beforehand, in one file."""
 
 import hashlib
+import zlib
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -25,7 +26,7 @@ class PaperWeights:
             self.digest = hashlib.sha256(path.read_bytes()).hexdigest()[:12]
         except OSError as error:
             raise BadInput(f"{path}: {error.strerror}") from None
-        except (BadZipFile, EOFError, KeyError, TypeError, ValueError):
+        except (BadZipFile, EOFError, KeyError, TypeError, ValueError, zlib.error):
             raise BadInput(f"{path}: not weights from this version's `veingate fit`") from None
 
     def __getitem__(self, key: str) -> Floats:
