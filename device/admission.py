@@ -23,6 +23,8 @@ NON_MATCHES = (
     Reason.BORDERLINE,
     Reason.AMBIGUOUS,
     Reason.NOT_ADMIN,
+    Reason.NOT_LIVE,
+    Reason.WRONG_LIGHT,
 )
 
 

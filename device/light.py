@@ -8,6 +8,8 @@ class Light(Struct, frozen=True):
     exposure_us: int
     gain: float
     balance: float = 0.0  # the left zone is dimmed by this share; if negative, the right one
+    # The share of it that the finger passed, against the empty window, so LEDs may age.
+    passed: float | None = None
 
     @property
     def zones(self) -> tuple[float, float]:

@@ -117,6 +117,8 @@ class _Converter:
         if _among(kind, inspect.IntType) or _among(kind, inspect.FloatType):
             if word in _SWITCHED_OFF and _among(kind, inspect.NoneType):
                 return None
+            if odds := re.fullmatch(r"1 ?(?:in|/) ?([1-9]\d{0,2}(?:[, _]?\d{3}){0,5})", word):
+                return 1 / int(re.sub(r"\D", "", odds[1]))
             return re.sub(r"^\+?0*(?=\d)", "", re.sub(r"^\.", "0.", word))
         if (choice := _among(kind, inspect.LiteralType)) and not _among(kind, inspect.StrType):
             if word not in (choices := [str(value) for value in choice.values]):

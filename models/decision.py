@@ -12,6 +12,11 @@ from models.reasons import Reason
 
 FALSE_GRANT_RATE = 1e-5  # aimed at, for each attempt against the whole gallery
 COHORT = 4  # the nearest other fingers; more would dilute a few that share the probe's dirt
+MAX_LEARNT = 2  # placements for each finger, beside the enrolled ones
+# The most that a learnt placement can add to the enrolled ones' score. Whatever has been learnt,
+# a stranger must therefore come this close to the threshold on the enrolled placements alone.
+MAX_LIFT = 0.08
+CONFIDENT = 0.12  # above what a grant needs; only such a match is learnt from
 IN_PLACE = (0.0, 0.9)  # agreement pixel for pixel: by chance, and under the worst dirt
 
 
@@ -41,6 +46,7 @@ class Decision:
     reason: Reason | None = None
     score: float | None = None
     finger_id: str | None = None  # only for a match
+    confident: bool = False  # enough to learn from
 
 
 @dataclass(frozen=True)
@@ -60,9 +66,9 @@ class Calibration:
         """The score that one impostor comparison exceeds with this probability."""
         return self.one_in_10000 + self.tenfold * math.log10(1e-4 / rate)
 
-    def threshold(self, placements: int) -> float:
+    def threshold(self, placements: int, rate: float = FALSE_GRANT_RATE) -> float:
         """Each stored placement is another chance for a stranger, so the bar rises with them."""
-        return max(self.floor, self.score_at(FALSE_GRANT_RATE / max(placements, 1)))
+        return max(self.floor, self.score_at(rate / max(placements, 1)))
 
     def dirt_could_give(self, in_place: float) -> float:
         return float(np.interp(in_place, IN_PLACE, self.dirt_scores))
@@ -75,7 +81,9 @@ def agree(score: float, in_place: float, calibration: Calibration) -> bool:
     )
 
 
-def decide(evidence: Evidence, calibration: Calibration) -> Decision:
+def decide(
+    evidence: Evidence, calibration: Calibration, rate: float = FALSE_GRANT_RATE
+) -> Decision:
     """Judge one search. Each test is written so that a NaN fails it."""
     if not evidence.self_similarity <= calibration.max_self_similarity:
         return Decision(Verdict.RETRY, Reason.PATTERNED)
@@ -83,7 +91,7 @@ def decide(evidence: Evidence, calibration: Calibration) -> Decision:
         return Decision(Verdict.NO_MATCH, Reason.UNKNOWN_FINGER)
     best, *rivals = evidence.candidates
     cohort = [rival.score for rival in rivals[:COHORT]]
-    threshold = calibration.threshold(evidence.placements)
+    threshold = calibration.threshold(evidence.placements, rate)
     if not best.score >= threshold - calibration.borderline:
         return Decision(Verdict.NO_MATCH, Reason.UNKNOWN_FINGER, best.score)
 
@@ -99,7 +107,27 @@ def decide(evidence: Evidence, calibration: Calibration) -> Decision:
     for reason, met in requirements:
         if not met:
             return Decision(Verdict.RETRY, reason, best.score)
-    return Decision(Verdict.MATCH, None, best.score, best.finger_id)
+    needed = max(threshold, calibration.dirt_could_give(evidence.in_place))
+    alone = all(score < threshold - calibration.borderline for score in cohort)
+    confident = alone and best.score >= needed + CONFIDENT
+    return Decision(Verdict.MATCH, None, best.score, best.finger_id, confident)
+
+
+def could_be_lifted(evidence: Evidence, calibration: Calibration, rate: float) -> bool:
+    threshold = calibration.threshold(evidence.placements, rate)
+    return bool(evidence.candidates) and evidence.candidates[0].score + MAX_LIFT >= threshold
+
+
+def lifted(evidence: Evidence, learnt_score: float) -> Evidence:
+    """The evidence once the best finger's learnt placements have been tried too."""
+    best, *rivals = evidence.candidates
+    score = max(best.score, min(learnt_score, best.score + MAX_LIFT))
+    return Evidence(
+        [Candidate(best.finger_id, score), *rivals],
+        evidence.in_place,
+        evidence.self_similarity,
+        evidence.placements + MAX_LEARNT,
+    )
 
 
 def concur(default: Decision, candidates: Sequence[Candidate], min_score: float) -> Decision:
@@ -114,5 +142,5 @@ def concur(default: Decision, candidates: Sequence[Candidate], min_score: float)
     if default.verdict is not Verdict.MATCH:
         return Decision(default.verdict, default.reason, best.score)
     if best.finger_id == default.finger_id and best.score >= min_score:
-        return Decision(Verdict.MATCH, None, best.score, best.finger_id)
+        return Decision(Verdict.MATCH, None, best.score, best.finger_id, default.confident)
     return Decision(Verdict.RETRY, Reason.BORDERLINE, best.score)

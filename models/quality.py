@@ -22,6 +22,9 @@ MIN_EDGE_SHARPNESS = 0.4
 MIN_GLARING_EDGE_SHARPNESS = 0.28  # a bright surround bleeds into the finger
 MIN_DETAIL = 0.003
 MIN_DETAIL_TO_NOISE = 0.9
+# Either alone may be a poor finger or a soft lens. Together they are fingers laid over each other.
+SOFT_EDGE, WEAK_DETAIL = 0.56, 0.009
+FAINT_DETAIL = 0.006
 MAX_PERIODIC = 0.25
 MAX_CROSSING_STEP = 0.12
 MAX_MOTTLE = 0.025
@@ -86,9 +89,15 @@ def _failed_test(sample: Sample) -> Reason | None:
     detail, noise = vein_detail(log[_INNER], smooth)
     if detail < max(MIN_DETAIL, MIN_DETAIL_TO_NOISE * noise):
         return Reason.NO_DETAIL
-    if edge_sharpness(sample) < _min_sharpness(sample):
+    weak = detail < WEAK_DETAIL and not sample.outline.bright_surround
+    if edge_sharpness(sample) < (SOFT_EDGE if weak else _min_sharpness(sample)):
         return Reason.BLURRED
     return None
+
+
+def is_faint(sample: Sample) -> bool:
+    log = np.log(sample.strip + np.float32(10))
+    return vein_detail(log[_INNER], _smoothed(log))[0] < FAINT_DETAIL
 
 
 def _smoothed(log: Floats) -> Floats:

@@ -35,6 +35,8 @@ class Reason(StrEnum):
     CLOCK_UNKNOWN = "clock_unknown"
     LOCKDOWN = "lockdown"
     DELAYED = "delayed"
+    NOT_LIVE = "not_live"
+    WRONG_LIGHT = "wrong_light"
     UNKNOWN_CODE = "unknown_code"
     WRONG_DOOR = "wrong_door"
     STALE = "stale"
@@ -79,6 +81,8 @@ _ADVICE = {
     Reason.CLOCK_UNKNOWN: "the terminal does not know the time, so it cannot apply a schedule",
     Reason.LOCKDOWN: "the door is locked down",
     Reason.DELAYED: "too many tries did not match; wait, then try again",
+    Reason.NOT_LIVE: "the picture did not follow the LEDs; use a bare finger, and shade it",
+    Reason.WRONG_LIGHT: "it passes far more or less light than this finger did; use a bare finger",
     Reason.UNKNOWN_CODE: "this card or PIN is not known",
     Reason.WRONG_DOOR: "known, but not at this door",
     Reason.STALE: "this door has lost its primary for too long, and admits only admins",

@@ -1,24 +1,33 @@
 """Frames to decisions, and the rules for what may be enrolled. The door, the commands and the
 evaluation all go through here, so what is measured is what runs."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from models.arrays import Features, Floats, Frame
-from models.decision import Decision, Evidence, Verdict, agree, concur, decide
+from models.decision import (
+    FALSE_GRANT_RATE,
+    Decision,
+    Evidence,
+    Verdict,
+    agree,
+    concur,
+    could_be_lifted,
+    decide,
+    lifted,
+)
 from models.imprint import IMPRINT_BYTES, Imprint
 from models.matcher import Matcher
-from models.quality import find_flaw
+from models.quality import find_flaw, is_faint
 from models.reasons import Reason
 from models.sample import Sample
 from models.veinmap.matcher import Veinmap
 from models.veinmap.template import RECORD
-from models.xi.centres import PfsPhgtog
-from models.xi.selection import load_lasso
 
 REVISION = 1  # raise it when the outline, the strip or the imprint changes, to rebuild templates
+GENERIC = 0.8  # of the self-similarity that is refused outright
 
 
 @dataclass(frozen=True)
@@ -32,6 +41,9 @@ class Probe:
     other_features: Features = None  # the chosen matcher's, where that is another
 
 
+Learnt = Callable[[str], Sequence[Probe]]  # a finger's learnt placements, fetched only in doubt
+
+
 @dataclass(frozen=True)
 class Refusal:
     reason: Reason
@@ -41,7 +53,8 @@ class Refusal:
 class Recogniser:
     """Whichever matcher is chosen, veinmap vets every enrolment and confirms every grant."""
 
-    def __init__(self, matcher: Matcher) -> None:
+    def __init__(self, matcher: Matcher, false_grant_rate: float = FALSE_GRANT_RATE) -> None:
+        self._rate = false_grant_rate
         self._veinmap = matcher if isinstance(matcher, Veinmap) else Veinmap()
         self._other = None if matcher is self._veinmap else matcher
         self.model = f"{REVISION}-{self._veinmap.model}" + (
@@ -62,25 +75,40 @@ class Recogniser:
         other = self._other.describe(sample) if self._other else None
         return Probe(sample, features, Imprint.of(sample), itself, other)
 
-    def identify(self, probe: Probe | Reason) -> Decision:
+    def identify(self, probe: Probe | Reason, learnt: Learnt | None = None) -> Decision:
         if isinstance(probe, Reason):
             return Decision(Verdict.RETRY, probe)
-        decision = self._decide(probe)
+        decision = self._decide(probe, learnt)
         if self._other and self._other_gallery:
             found = self._other_gallery.search(probe.other_features)
             return concur(decision, found, self._other.min_score)
         return decision
 
-    def _decide(self, probe: Probe) -> Decision:
+    def _decide(self, probe: Probe, learnt: Learnt | None = None) -> Decision:
         found = self._gallery.search(probe.features)
         in_place = probe.imprint.agreement(self._imprints[found[0].finger_id]) if found else 0.0
         evidence = Evidence(found, in_place, probe.self_similarity, self._gallery.placements)
-        return decide(evidence, self._veinmap.calibration)
+        rules = self._veinmap.calibration, self._rate
+        decision = decide(evidence, *rules)
+        if decision.finger_id or not learnt or not could_be_lifted(evidence, *rules):
+            return decision
+        scores = [self._agreement(probe, recent) for recent in learnt(found[0].finger_id)]
+        second = decide(lifted(evidence, max(scores, default=0.0)), *rules)
+        # Never confident, so what was learnt cannot vouch for the next thing to be learnt.
+        return replace(second, confident=False) if second.finger_id else decision
+
+    def _agreement(self, probe: Probe, other: Probe) -> float:
+        """Their score if they are surely of one finger, and otherwise 0."""
+        [[score]] = self._veinmap.compare([probe.features], [other.features])
+        in_place = probe.imprint.agreement(other.imprint.signs.tobytes())
+        return float(score) if agree(score, in_place, self._veinmap.calibration) else 0.0
 
     def objection_to(self, probe: Probe) -> Reason | None:
         """Why it may not join a new finger. Even a near miss would confuse the door ever after."""
-        if isinstance(self._other, PfsPhgtog):
-            load_lasso()  # a template will be wanted soon
+        # An average of many fingers keeps only what all have, which looks the same when rolled.
+        generic = probe.self_similarity > GENERIC * self._veinmap.calibration.max_self_similarity
+        if generic and is_faint(probe.sample):
+            return Reason.NO_DETAIL
         decision = self._decide(probe)
         if decision.verdict is Verdict.NO_MATCH:
             return None

@@ -58,6 +58,10 @@ enrolment:
 
 matcher:
   name: veinmap
+  false_grant_rate: 1 in 100000  # for each attempt against everyone enrolled; up to 1 in 1000
+  light_challenge: yes     # the picture must follow a random change of the LEDs
+  light_need: yes          # a finger must pass about as much light as it did before
+  learning: yes            # keep two recent placements of each finger, beside the enrolled ones
 
 camera:
   driver: simulated        # or picamera2, on a Raspberry Pi; the infrared LEDs are real if this is

@@ -4,6 +4,8 @@ trained on, so that passing here is not just memory."""
 import cv2
 import numpy as np
 
+from models.outline import COLUMN_X, find_outline
+
 Y, X = np.mgrid[:240, :320].astype(np.float32)
 _rng = np.random.default_rng(0)
 _MOTTLE = cv2.GaussianBlur(_rng.standard_normal(Y.shape, np.float32), (0, 0), 4)
@@ -20,9 +22,31 @@ def spot(x, y, size):
     return np.exp(-0.5 * ((X - x) ** 2 + (Y - y) ** 2) / size**2)
 
 
+def scratches():
+    lines = np.zeros(Y.shape, np.float32)
+    for start, end in (((0, 95), (319, 130)), ((30, 150), (300, 138)), ((60, 60), (250, 190))):
+        cv2.line(lines, start, end, 1.0, 2)
+    return blurred(lines, 1)
+
+
+def drops():
+    """Each is a small lens, with a dark rim."""
+    centres = np.random.default_rng(1).uniform((20, 70), (300, 170), (9, 2))
+    return sum(spot(x, y, 6) - 0.7 * spot(x, y, 9) for x, y in centres)
+
+
+def fibres():
+    """Lengthwise, and as soft as veins: the dirt most like a finger."""
+    shapes = np.random.default_rng(2).uniform((65, 5, 25, 0), (175, 18, 70, 6), (6, 4))
+    courses = (row + swing * np.sin(X / length + phase) for row, swing, length, phase in shapes)
+    return np.max([np.exp(-0.5 * ((Y - course) / 3) ** 2) for course in courses], axis=0)
+
+
 def blurred(frame, sigma):
     return cv2.GaussianBlur(frame, (0, 0), sigma)
 
+
+_FIBRES, _SCRATCHES, _DROPS = fibres(), scratches(), drops()
 
 FAULTS = {
     "none": lambda f: f,
@@ -33,6 +57,16 @@ FAULTS = {
     "three hairs": lambda f: (
         f * hair(0.4) * hair(0.3, 2)[::-1] * np.roll(hair(0.3), 35, 0)[:, ::-1]
     ),
+    "lint, 5% dark": lambda f: f * (1 - 0.05 * _FIBRES),
+    "lint, 15% dark": lambda f: f * (1 - 0.15 * _FIBRES),
+    "lint, 40% dark": lambda f: f * (1 - 0.4 * _FIBRES),
+    "dark scratches": lambda f: f * (1 - 0.35 * _SCRATCHES),
+    "bright scratches": lambda f: f * (1 + 0.35 * _SCRATCHES),
+    "water drops": lambda f: f * (1 + 0.8 * _DROPS),
+    "a fingerprint": lambda f: (
+        f * (1 - 0.12 * spot(170, 115, 50) * (1 + np.sin(np.hypot(X - 170, 1.6 * (Y - 115)) / 1.5)))
+    ),
+    "a tape's edge": lambda f: f * np.where(Y > 100 + 0.12 * X, 0.75, 1),
     "dust": lambda f: f * (1 - 0.4 * blurred(_SPECKS, 1)),
     "smudge": lambda f: f * (1 - spot(150, 120, 45) * (0.25 + 0.08 * _MOTTLE)),
     "grease all over": lambda f: f * (1 + 0.04 * _MOTTLE),
@@ -79,3 +113,24 @@ NOT_FINGERS = {
     "striped rod": as_frame(ROD * (1 + 0.1 * np.sin(Y / 4)), noise=1),
     "woven rod": as_frame(ROD * (1 + 0.1 * np.sin(X / 3) * np.sin(Y / 3)), noise=1),
 }
+# Their marks pass for veins, so only the look at the empty window keeps them from being enrolled.
+MARKED_RODS = {
+    "rod under lint": as_frame(ROD * (1 - 0.15 * _FIBRES), noise=1),
+    "greasy rod": as_frame(ROD * np.exp(0.04 * _MOTTLE), noise=1),
+}
+
+
+def average_finger(frames, stretch=1.0):
+    """Each is first laid on one outline. `stretch` multiplies what is left of the detail."""
+    rows = np.linspace(-0.5, 1.5, 240, dtype=np.float32)[:, None]
+    total = np.zeros(Y.shape, np.float32)
+    for frame in frames:
+        outline = find_outline(frame)
+        top, bottom = (np.interp(X[0], COLUMN_X, edge) for edge in (outline.top, outline.bottom))
+        source = np.float32(top + rows * (bottom - top))
+        total += cv2.remap(
+            np.float32(frame), X, source, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE
+        )
+    mean = total / len(frames)
+    inside = blurred(np.float32(abs(Y - 120) < 42), 3)
+    return as_frame(mean + (stretch - 1) * inside * (mean - blurred(mean, 6)))

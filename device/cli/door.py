@@ -9,6 +9,7 @@ from device import control, orders
 from device.cli.context import Options, print_json
 from device.control import give, submit
 from device.store.changes import ResetClock, SetLockdown
+from device.store.learnt import ForgetLight
 
 
 @click.command()
@@ -94,6 +95,14 @@ def reset_clock(options: Options) -> None:
     """Judge end dates from today again, after the clock ran ahead."""
     submit(options.state, ResetClock())
     click.echo("The latest time seen is now this machine's time.")
+
+
+@door.command("relearn-light")
+@click.pass_obj
+def relearn_light(options: Options) -> None:
+    """Learn anew how much light each finger needs, after rebuilding the rig."""
+    submit(options.state, ForgetLight())
+    click.echo("Each finger's need of light is learnt again from its next three clear matches.")
 
 
 COMMANDS = (status, door)

@@ -68,7 +68,7 @@ def identify(options: Options, images: tuple[str, ...], as_json: bool) -> None:
                 complain(error)
                 unreadable = True
                 continue
-            decision = enrolled.recogniser.identify(enrolled.recogniser.examine(frame))
+            decision = enrolled.identify(enrolled.recogniser.examine(frame))
             holder = enrolled.roster.holder(decision.finger_id)
             result = {
                 "image": image,
@@ -127,7 +127,9 @@ def _enrolled(options: Options, writer: "Writer | None") -> Iterator["Enrolled"]
     from models.matcher import load_matcher
 
     with closing(options.state.open()) as db:
-        enrolled = Enrolled(db, load_matcher(options.settings.matcher.name), writer)
+        enrolled = Enrolled(
+            db, load_matcher(options.settings.matcher.name), writer, options.settings.matcher
+        )
         enrolled.sync(progress_bar)
         yield enrolled
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from random import Random, SystemRandom
 
 from device.control import Writer
 from device.enrolled import Enrolled
@@ -34,12 +35,15 @@ def open_reader(
     progress: Progress = silent,
 ) -> Iterator[Reader]:
     with closing(state.open()) as db:
-        enrolled = Enrolled(db, load_matcher(settings.matcher.name), writer)
+        enrolled = Enrolled(db, load_matcher(settings.matcher.name), writer, settings.matcher)
         enrolled.sync(progress)
         with open_optics(settings, scene, clock) as optics:
             recorded = load_calibration(state, settings.camera)
             rows = row_profile(recorded.window) if recorded else None
-            capture = Capture(Exposure(settings.camera, settings.leds, optics.camera), rows)
+            # A story must play the same way twice; a real challenge must not be foreseeable.
+            rng = Random(0) if scene else SystemRandom()
+            exposure = Exposure(settings.camera, settings.leds, optics.camera)
+            capture = Capture(exposure, rows, rng if settings.matcher.light_challenge else None)
             yield Reader(settings, optics, capture, enrolled, writer, clock)
 
 

@@ -2,17 +2,20 @@
 
 from dataclasses import dataclass
 from enum import Enum, auto
+from random import Random
 
 import cv2
 import numpy as np
+from msgspec.structs import replace
 
 from device.light import Light
 from device.link import Looking
 from device.reader.blink import Reading
+from device.reader.challenge import Challenge
 from device.reader.exposure import BLINDED_STEP, FIRST_DUTY, Exposure, end_levels
 from device.reader.presence import DARK_LEVEL, Presence
 from drivers.protocols import Shot
-from models.arrays import Floats, Frame
+from models.arrays import Floats, Frame, quantile
 from models.pose import misplacement
 from models.quality import find_flaw
 from models.reasons import Reason
@@ -24,6 +27,8 @@ CAPTURE_S = 1.2  # a placement has this long to give a good frame
 FIRST_LEVEL = 130.0  # aimed at for the median of the first frame, which leaves room for the joints
 STILL = 0.012  # the mean relative change between frames, above which the finger is moving
 BALANCINGS = 2  # for one placement: more would cost time for nothing that the matcher can see
+CHALLENGES = 2  # for one placement: each is another guess for a replayed picture
+SETTLE_S = 0.1
 GLANCE_S = 0.25  # anything shorter is a tap, and gets no answer
 # After these, a thing that stays is taken for part of the window, so that the reader cannot stick.
 THING_SETTLED_S = 3.0
@@ -53,8 +58,14 @@ class Captured:
 class Capture:
     """Gives one result for a placement, then nothing until the window is empty again."""
 
-    def __init__(self, exposure: Exposure, rows: Floats | None = None) -> None:
-        """`rows` is the empty window's recorded profile, if there is one."""
+    def __init__(
+        self, exposure: Exposure, rows: Floats | None = None, rng: Random | None = None
+    ) -> None:
+        """`rows` is the empty window's recorded profile. Without `rng`, there is no challenge."""
+        self._rng = rng
+        self._challenge: Challenge | None = None
+        self._failed_challenges = 0
+        self._trusting = True
         self._rows = rows
         self._exposure = exposure
         self.presence = Presence(exposure)
@@ -109,6 +120,7 @@ class Capture:
             return
         self.phase, self._since, self._daylight = Phase.ALERT, now, self.presence.daylight
         self._flaw, self._previous, self._balancings = None, None, 0
+        self._failed_challenges, self._trusting = 0, True
         # The idle frame tells how thin a thin finger is. For the rest it is too dark to say.
         total = (self.light.duty + self._daylight) * self.light.sensitivity
         usual = self._exposure.at_duty(FIRST_DUTY).amount
@@ -128,38 +140,63 @@ class Capture:
 
     def _expose(self, frame: Frame, reading: Reading, now: float) -> Captured | Reason | None:
         result: Captured | Reason
-        if reading.is_clipped:
+        if challenge := self._challenge:
+            self._challenge, self._previous, self.light = None, None, challenge.first
+            result = challenge.judge(frame) or self._captured(challenge.sample)
+            self._failed_challenges += result is Reason.NOT_LIVE
+        elif reading.is_clipped:
             self.light = self._exposure.scaled(self.light, BLINDED_STEP, self._daylight)
             result, self._previous = Reason.TOO_BRIGHT, None
         elif self.presence.is_covered(reading):
             self._covered_at = now
-            result = self._judge(frame)
+            judged = self._judge(frame, now)
+            if isinstance(judged, Challenge):
+                self._challenge, self.light = judged, judged.light
+                return None
+            result = judged
         else:
             held_s = self._covered_at - self._since
             self._rest(Phase.IDLE, now)
             return Reason.LIFTED_EARLY if held_s >= GLANCE_S else None
         self._flaw = None if isinstance(result, Captured) else result
-        if self._flaw and now - self._since < CAPTURE_S:
+        if self._flaw and now - self._since < CAPTURE_S and self._failed_challenges < CHALLENGES:
             return None
         if self._flaw in _FROM_DAYLIGHT and self._in_daylight:
             result = Reason.DAYLIGHT
-        if reading.level < DARK_LEVEL:  # under the most light there is: perhaps there is none
+        if not challenge and reading.level < DARK_LEVEL:  # under the most light: is there any?
             self.presence.forget()
             self._rest(Phase.IDLE, now)
         else:
             self._rest(Phase.AWAITING_LIFT, now)
         return result
 
-    def _judge(self, frame: Frame) -> Captured | Reason:
+    def _judge(self, frame: Frame, now: float) -> Captured | Challenge | Reason:
         sample = Sample.of(frame)
         wanted = self._better_light(end_levels(sample.strip))
         if wanted != self.light:
             flaw = Reason.TOO_DARK if wanted.amount > self.light.amount else Reason.TOO_BRIGHT
             self.light, self._previous = wanted, None
             return flaw
-        if not self._is_still(frame):
+        # After a long wait for the light it is probably at rest, and the challenge can show that.
+        settled = (
+            self._rng and self._previous is None and self._trusting and now - self._since > SETTLE_S
+        )
+        if not (still := self._is_still(frame)) and not settled:
             return Reason.MOVING
-        return find_flaw(sample) or Captured(sample, self.light, self._in_daylight)
+        if flaw := find_flaw(sample):
+            return flaw
+        if not self._rng:
+            return self._captured(sample)
+        self._trusting = False
+        return Challenge(
+            sample, self.light, self._daylight, self._exposure.max_duty, self._rng, still
+        )
+
+    def _captured(self, sample: Sample) -> Captured:
+        total = self.light.amount * (1 + self._daylight / self.light.duty)
+        empty = total * (self.presence.response or 0)
+        passed = quantile(sample.strip[8:-8:2, ::4]) / empty if empty else None
+        return Captured(sample, replace(self.light, passed=passed), self._in_daylight)
 
     def _better_light(self, ends: tuple[float, float]) -> Light:
         light = self._exposure.balanced(self.light, ends, self._daylight)
@@ -190,6 +227,6 @@ class Capture:
         self.light = self.presence.light
 
     def _rest(self, phase: Phase, now: float) -> None:
-        self.phase, self._since = phase, now
+        self.phase, self._since, self._challenge = phase, now, None
         self.presence.resume()
         self.light = self.presence.light

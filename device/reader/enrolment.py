@@ -13,10 +13,9 @@ from device.light import Light
 from device.link import AdminSeen
 from device.reader.capture import Captured
 from device.store.changes import Biometrics, Change
-from device.store.roster import Roster
 from models.decision import Verdict
 from models.reasons import Reason
-from models.recogniser import Probe, Recogniser
+from models.recogniser import Probe
 
 MAX_REFUSALS = 8  # each placement renews the time-out, so this is what bounds an enrolment
 
@@ -36,12 +35,13 @@ Step = Enrolling | EnrolRefused | Complete
 class Enrolment:
     """Reads no clock and writes nothing. It is over once a step is `Complete` or `ended`."""
 
-    def __init__(self, recogniser: Recogniser, roster: Roster, allowed: bool = False) -> None:
+    def __init__(self, enrolled: Enrolled, allowed: bool = False) -> None:
         """Unless it is `allowed` already, it starts with an admin's finger."""
         self.compared = False  # a placement has been held against the enrolled fingers
-        self._recogniser = recogniser
-        self._roster = roster
-        self._needs_admin = not (allowed or roster.armed)
+        self._identify = enrolled.identify
+        self._recogniser = enrolled.recogniser
+        self._roster = enrolled.roster
+        self._needs_admin = not (allowed or self._roster.armed)
         self._admin_id: str | None = None
         self._offered: list[tuple[Probe, Light]] = []
         self._refusals: list[Reason] = []
@@ -63,7 +63,7 @@ class Enrolment:
 
     def offer(self, probe: Probe, light: Light, window_dirty: bool) -> Step:
         if self._needs_admin:
-            return self._authorise(probe)
+            return self._authorise(probe, light)
         if window_dirty:
             self._offered.clear()  # the dirt may have come before it was noticed
             return self.refuse(Reason.DIRTY_WINDOW)
@@ -88,8 +88,8 @@ class Enrolment:
         )
         return EnrolRefused(reason, ended)
 
-    def _authorise(self, probe: Probe) -> Step:
-        decision = self._recogniser.identify(probe)
+    def _authorise(self, probe: Probe, light: Light) -> Step:
+        decision = self._identify(probe, light)
         if decision.verdict is Verdict.RETRY and decision.reason:
             return self.refuse(decision.reason)
         holder = self._roster.holder(decision.finger_id)

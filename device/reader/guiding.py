@@ -31,7 +31,7 @@ class Guiding:
         self._timeout_s = float("inf") if isinstance(guided.task, View) else timeout_s
         self._due = now + self._timeout_s
         self._glimpse_due = now
-        self._enrolment = Enrolment(enrolled.recogniser, enrolled.roster, allowed=True)
+        self._enrolment = Enrolment(enrolled, allowed=True)
 
     def wait(self, now: float) -> None:
         if now > self._due and not self.guided.over:
@@ -94,8 +94,8 @@ class Guiding:
             if len(self.guided.placed) + 1 >= MAX_REFUSALS:
                 self._note(over=True, failure=result)
             return result
-        recogniser = self._enrolled.recogniser
-        decision = recogniser.identify(recogniser.describe(result.sample))
+        probe = self._enrolled.recogniser.describe(result.sample)
+        decision = self._enrolled.identify(probe, result.light)
         holder = self._enrolled.roster.holder(decision.finger_id)
         if holder and holder.finger.person_id == task.person_id:
             self._note(over=True, compared=True, finger=holder.finger.name)

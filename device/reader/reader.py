@@ -1,5 +1,6 @@
 """The reader's loop: each placement is identified, or goes to an enrolment or a guided task."""
 
+from dataclasses import dataclass, replace
 from functools import partial
 
 from device import events
@@ -22,6 +23,15 @@ HEARTBEAT_S = 0.2
 DIRTY_CHECKS = 2  # in a row; one alone may be a fingertip on its way in
 
 
+@dataclass(frozen=True)
+class Lesson:
+    """A confident match. It is learnt from once the window under it has been seen to be clean."""
+
+    finger_id: str
+    placement: Captured
+    is_cleared: bool = False
+
+
 class Reader:
     def __init__(
         self,
@@ -42,6 +52,7 @@ class Reader:
         self._enrolment_due = 0.0
         self._guiding: Guiding | None = None
         self._held: Captured | Reason | None = None
+        self._lesson: Lesson | None = None
         self._heartbeat_due: float | None = None
         self._dirty_checks = 0
 
@@ -50,6 +61,7 @@ class Reader:
         guiding = self._guiding
         before = guiding.guided if guiding else None
         held, self._held = self._held, None
+        self._learn()
         reports = self._enrol(held) if held else self._look(timeout_s)
         if guiding:
             if guiding.guided != before:
@@ -76,7 +88,7 @@ class Reader:
         if self._enrolment:
             return [self._advance(events.EnrolRefused(Reason.CANCELLED, ended=True))]
         self._enrolled.sync()
-        self._enrolment = Enrolment(self._enrolled.recogniser, self._enrolled.roster)
+        self._enrolment = Enrolment(self._enrolled)
         return [self._advance(self._enrolment.begin())]
 
     def _look(self, timeout_s: float) -> list[Report]:
@@ -89,6 +101,7 @@ class Reader:
         result = shot and self._capture.see(shot, now)
         if isinstance(result, Looking):
             reports.append(result)
+            self._lesson = None
         elif result and (self._enrolment or self._guiding):
             # Storing a finger may outlast the door's patience, so the door is told first.
             self._held = result
@@ -107,10 +120,14 @@ class Reader:
         self._enrolled.sync()
         if isinstance(result, Reason):
             return events.Retry(result)
-        recogniser = self._enrolled.recogniser
-        decision = recogniser.identify(recogniser.describe(result.sample))
+        probe = self._enrolled.recogniser.describe(result.sample)
+        decision = self._enrolled.identify(probe, result.light)
         if decision.finger_id:
+            if decision.confident and not self._dirty_checks:
+                self._lesson = Lesson(decision.finger_id, result)
             return Matched(decision.finger_id, shot.began_at)
+        if decision.reason is Reason.DIRTY_WINDOW:
+            return NearMiss(decision.reason)
         if decision.reason is Reason.BORDERLINE:
             return NearMiss(result.advice() or decision.reason)
         refusal = events.Retry if decision.verdict is Verdict.RETRY else events.Denied
@@ -152,8 +169,18 @@ class Reader:
             dirty = self._capture.sees_dirt(shot.frame)
             self._dirty_checks = self._dirty_checks + 1 if dirty else 0
             self._enrolled.sync()
+            if self._lesson:
+                self._lesson = None if dirty else replace(self._lesson, is_cleared=True)
         faults = {
             FaultKind.DIRTY_WINDOW: self._window_dirty,
             FaultKind.NO_LIGHT: self._capture.sees_no_light,
         }
-        return [Seeing(frozenset(kind for kind, present in faults.items() if present))]
+        seeing = Seeing(frozenset(kind for kind, present in faults.items() if present))
+        return [seeing, Loading()] if self._lesson and self._lesson.is_cleared else [seeing]
+
+    def _learn(self) -> None:
+        if self._lesson and self._lesson.is_cleared:
+            lesson, self._lesson = self._lesson, None
+            if not lesson.placement.advice():
+                sample, light = lesson.placement.sample, lesson.placement.light
+                self._enrolled.learn(lesson.finger_id, sample, light, self._clock.wall())

@@ -55,6 +55,7 @@ class Place(Strict, frozen=True):
     settle_s: float = SLIDE_S
     reach: float = 1.0
     tilt_deg: float = 0.0
+    self_lit: float = 0.0
 
     def __post_init__(self) -> None:
         if (self.image is None) == (self.generated is None):
@@ -65,6 +66,7 @@ class Place(Strict, frozen=True):
         check_range("taper", self.taper, 0.05, 20)
         check_range("settle_s", self.settle_s, 0, MAX_DURATION_S)
         check_range("reach", self.reach, 0.1, 1)
+        check_range("self_lit", self.self_lit, 0, 1)
         check_range("tilt_deg", self.tilt_deg, -45, 45)
         if self.surround and self.image is not None:
             raise ValueError("an image brings its own surround")
@@ -168,7 +170,7 @@ class Scenario:
             if place.image is None
             else self._image(place.image)
         )
-        pose = place.taper, place.settle_s, place.reach, place.tilt_deg
+        pose = place.taper, place.settle_s, place.reach, place.tilt_deg, place.self_lit
         self.scene.finger.set(self.end, PlacedFinger(picture, self.end, place.transmission, *pose))
         self.scene.finger.set(self.end + place.hold_s, None)
         self.end += place.hold_s + AFTER_PLACE_S

@@ -7,6 +7,7 @@ from msgspec import UNSET, Struct, UnsetType
 from device.access.schedule import Schedule
 from device.guidance import Enrol
 from device.store.door_changes import DoorChange
+from device.store.learnt import ForgetLight, Learn
 from device.store.records import Account, Placement, Token
 from device.store.withdrawals import Withdrawals
 
@@ -195,6 +196,8 @@ Change = (
     | ExpireFingers
     | Withdraw
     | DoorChange
+    | Learn
+    | ForgetLight
 )
 
 

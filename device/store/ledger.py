@@ -9,8 +9,9 @@ from device.errors import Refused, Stale
 from device.log.entries import Entry, Posting
 from device.store.changes import Biometrics
 from device.store.database import Database
+from device.store.learnt import Learn, put_learnt
 from device.store.names import clean_name, fold_name
-from device.store.records import BUILT_IN_RULES, SITE_ID, Finger, Group, Person, Rule, Site
+from device.store.records import BUILT_IN_RULES, SITE_ID, Finger, Group, Habit, Person, Rule, Site
 from device.store.withdrawals import Withdrawals
 
 
@@ -95,6 +96,9 @@ class Ledger:
             sealed = self.db.seal(placement, f"{finger_id}/{row}")
             self.db.execute("INSERT INTO placements VALUES (?, ?, ?)", row, finger_id, sealed)
         self.put_template(finger_id, biometrics.model, biometrics.template)
+        lights = (placement.light for placement in biometrics.placements)
+        if passed := tuple(light.passed for light in lights if light and light.passed):
+            put_learnt(self.db, Learn(finger_id, Habit(passed, self.at, self.at)))
         return finger_id
 
     def put_template(self, finger_id: str, model: str, template: bytes) -> None:
@@ -109,8 +113,8 @@ class Ledger:
 
     def erase_finger(self, finger_id: str) -> None:
         self.check_primary()
-        self.db.execute("DELETE FROM placements WHERE finger_id = ?", finger_id)
-        self.db.execute("DELETE FROM templates WHERE finger_id = ?", finger_id)
+        for table in ("placements", "templates", "learnt"):
+            self.db.execute(f"DELETE FROM {table} WHERE finger_id = ?", finger_id)
         self.db.execute(
             "UPDATE fingers SET sealed = NULL, revision = ? WHERE id = ?", self.revision, finger_id
         )

@@ -48,6 +48,12 @@ class Placement(Struct, frozen=True):
     light: Light | None  # unknown for a frame from a file
 
 
+class Habit(Struct, frozen=True):
+    passed: tuple[float, ...] = ()  # the latest readings of `Light.passed`
+    read_at: float = 0.0
+    learnt_at: float = 0.0  # the latest learnt placement
+
+
 class Group(Struct, frozen=True, tag=True):
     name: str
     hours: Schedule = ()

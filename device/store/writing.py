@@ -4,7 +4,7 @@ from typing import assert_never
 
 from device.errors import Refused
 from device.log.book import Head
-from device.store import changes, door_changes
+from device.store import changes, door_changes, learnt
 from device.store.changes import Applied, Change
 from device.store.database import Database
 from device.store.edits import (
@@ -60,6 +60,11 @@ def _edit(ledger: Ledger, change: Change) -> Applied | None:
         case changes.CacheTemplates():
             for finger_id, template in change.templates.items():
                 ledger.put_template(finger_id, change.model, template)
+        case learnt.Learn():
+            learnt.put_learnt(ledger.db, change)
+        case learnt.ForgetLight():
+            ledger.db.execute("UPDATE learnt SET habit = NULL")
+            ledger.note("light_forgotten")
         case changes.AddPerson():
             return people.add_person(ledger, change)
         case changes.EditPerson():

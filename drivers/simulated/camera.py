@@ -83,10 +83,12 @@ class SimulatedCamera:
         noise = self._noise[start : start + _PIXELS].reshape(FRAME_HEIGHT, FRAME_WIDTH)
         if finger is None and window is None and left == right:
             return self._bare_window(left, outside, gain, noise)
-        if (lighting := (left, right, outside, gain)) != self._lighting:
+        if (lighting := (left, right, outside, exposure, gain)) != self._lighting:
             self._lighting = lighting
             seen = self._view.leds * (left + (right - left) * RIGHT_SHARE)
-            seen = np.minimum(seen + outside * self._view.ambient, FULL_WELL)
+            seen = np.minimum(
+                seen + outside * self._view.ambient + exposure * self._view.own, FULL_WELL
+            )
             self._levels = gain * seen + np.float32(BLACK_LEVEL)
             variance = seen / ELECTRONS_PER_LEVEL + READ_NOISE**2
             self._spread = np.asarray(gain * np.sqrt(variance), np.float32)

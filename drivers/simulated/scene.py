@@ -33,6 +33,7 @@ class PlacedFinger:
     settle_s: float = SLIDE_S  # it moves for this long
     reach: float = 1.0  # the share of the window that it covers, from the left
     tilt_deg: float = 0.0
+    self_lit: float = 0.0  # a screen: its veins, and this share of its glow, ignore the LEDs
 
 
 @dataclass(frozen=True)

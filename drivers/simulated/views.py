@@ -29,6 +29,7 @@ class View:
 
     leds: Floats
     ambient: Floats
+    own: Floats | float = 0.0  # light that it gives by itself
 
 
 def short_px(finger: PlacedFinger | None, at: float) -> int:
@@ -42,6 +43,9 @@ def view_of(finger: PlacedFinger | None, short: int, window: Floats | None, shad
         leds = np.full(_SHAPE, EMPTY_WINDOW_LEVEL, np.float32)
     else:
         leds = np.pad(_posed(finger)[:, short:], ((0, 0), (0, short)), mode="edge")
+    if finger and finger.self_lit:
+        passed = np.minimum(leds, np.float32((1 - finger.self_lit) * quantile(leds[100:140], 0.05)))
+        return View(passed, passed, leds - passed)
     ambient = leds * _shade(shadow) + np.float32(STRAY_LEVEL if finger else 0)
     return View(leds, ambient) if window is None else View(leds * window, ambient * window)
 

@@ -1,4 +1,4 @@
-"""Strangers let in when a simulated fault is there at enrolment and afterwards.
+"""Strangers let in, and members kept out, under simulated faults on real frames.
 
     python -m tests.benchmarks.dirt DIR [MATCHER [FAULT...]]
 
@@ -6,6 +6,8 @@ Fingers are enrolled as from files, so the door's look at the empty window plays
 """
 
 import sys
+from collections import Counter
+from contextlib import contextmanager
 from pathlib import Path
 
 from models.folders import list_fingers
@@ -14,44 +16,103 @@ from models.matcher import load_matcher
 from models.recogniser import Recogniser, Refusal
 from tests.faults import FAULTS, with_fault
 
-SIZES = (1, 5, 20, 100)
-ENROLLED = 100
+SMALL_SIZES = (1, 5, 20)
+MOST = 400  # the large gallery
+SMALL_MEMBERS, STRANGERS = 40, 100  # the small galleries' fingers, and those tried on each
+LONE_TEMPLATES = 10  # for each size: how many fingers take a turn as the only dirty one
+CASES = ("both", "one template", "enrolment only", "later only")
 
 
-def measure(fault, frames, matcher):
-    examine = Recogniser(matcher).examine
-    members = [[examine(with_fault(fault, f)) for f in finger[:4]] for finger in frames[:ENROLLED]]
-    strangers = [examine(with_fault(fault, finger[0])) for finger in frames[ENROLLED:]]
-    cells = []
-    for size in SIZES:
-        false_grants = attempts = enrolled = admitted = 0
-        for start in range(0, ENROLLED, size):
-            recogniser = Recogniser(matcher)
-            for index in range(start, start + size):
-                vetted = recogniser.vet(members[index][:3])
-                if not isinstance(vetted, Refusal):
-                    recogniser.add(str(index), recogniser.template(vetted))
-                    enrolled += 1
-            false_grants += sum(recogniser.identify(s).finger_id is not None for s in strangers)
-            attempts += len(strangers)
-            admitted += sum(
-                recogniser.identify(members[index][3]).finger_id == str(index)
-                for index in range(start, start + size)
-            )
-        cells.append(f"{false_grants} of {attempts:,}")
-    return [fault, *cells, str(enrolled), str(admitted)]
+class Gallery:
+    def __init__(self, matcher):
+        self.recogniser, self.templates = Recogniser(matcher), {}
+
+    def enrol(self, name, examined):
+        vetted = self.recogniser.vet(examined[:3])
+        if not isinstance(vetted, Refusal):
+            self.templates[name] = self.recogniser.template(vetted)
+            self.recogniser.add(name, self.templates[name])
+
+    @contextmanager
+    def instead(self, name, examined):
+        kept = self.templates.pop(name, None)
+        self.recogniser.remove(name)
+        self.enrol(name, examined)
+        yield
+        self.templates.pop(name, None)
+        self.recogniser.remove(name)
+        if kept:
+            self.templates[name] = kept
+            self.recogniser.add(name, kept)
+
+    def admits_stranger(self, probe, name):
+        """With its own finger out, while the same hand's other fingers stay in."""
+        self.recogniser.remove(name)
+        wrong = self.recogniser.identify(probe).finger_id is not None
+        if name in self.templates:
+            self.recogniser.add(name, self.templates[name])
+        return wrong
+
+    def admits(self, fingers):
+        return sum(self.recogniser.identify(f[3]).finger_id == name for name, f in fingers.items())
+
+
+def galleries(matcher, fingers):
+    names = list(fingers)
+    groups = [names[at : at + size] for size in SMALL_SIZES for at in range(0, SMALL_MEMBERS, size)]
+    for group in (*groups, names):
+        gallery = Gallery(matcher)
+        for name in group:
+            gallery.enrol(name, fingers[name])
+        yield group, gallery
+
+
+def measure(clean, clean_galleries, dirty, matcher):
+    grants, attempts, turns = Counter(), Counter(), Counter()
+
+    def attempt(case, gallery, fingers, names):
+        for name in names:
+            attempts[case] += 1
+            grants[case] += gallery.admits_stranger(fingers[name][3], name)
+
+    strangers = list(clean)[SMALL_MEMBERS:][:STRANGERS]
+    for (group, soiled), (_, spotless) in zip(
+        galleries(matcher, dirty), clean_galleries, strict=True
+    ):
+        names = strangers if len(group) in SMALL_SIZES else list(clean)
+        attempt("both", soiled, dirty, names)
+        attempt("enrolment only", soiled, clean, names[::4])
+        attempt("later only", spotless, dirty, names[::4])
+        for name in group[: LONE_TEMPLATES - turns[len(group)]] if len(group) > 1 else ():
+            turns[len(group)] += 1
+            with spotless.instead(name, dirty[name]):
+                attempt("one template", spotless, dirty, strangers[::2])
+    # The last gallery is the large one.
+    outcomes = (len(soiled.templates), soiled.admits(dirty), spotless.admits(dirty))
+    return [*(f"{grants[case]} of {attempts[case]:,}" for case in CASES), *map(str, outcomes)]
 
 
 def main(root, name="veinmap", *faults):
-    fingers = [finger for finger in list_fingers(root) if len(finger.images) > 3]
-    if len(fingers) <= ENROLLED:
-        sys.exit(f"{root} needs more than {ENROLLED} fingers of four images or more")
-    frames = [[read_frame(path) for path in finger.images[:4]] for finger in fingers]
+    fingers = [finger for finger in list_fingers(root) if len(finger.images) > 3][:MOST]
+    if len(fingers) <= SMALL_MEMBERS:
+        sys.exit(f"{root} needs more than {SMALL_MEMBERS} fingers of four images or more")
+    frames = {f"{f.person}/{f.finger}": list(map(read_frame, f.images[:4])) for f in fingers}
     matcher = load_matcher(name)
-    print("| fault |", " | ".join(f"gallery of {size}" for size in SIZES), "| enrolled | let in |")
-    print("|---" * (len(SIZES) + 3) + "|")
+    examine = Recogniser(matcher).examine
+
+    def under(fault):
+        return {
+            name: [examine(with_fault(fault, f)) for f in four] for name, four in frames.items()
+        }
+
+    clean = under("none")
+    clean_galleries = list(galleries(matcher, clean))
+    print(f"{len(fingers)} fingers. False grants in each case; then members enrolled and let in.")
+    heading = ["fault", *CASES, "enrolled", "let in", "let in, enrolled clean"]
+    print("|", " | ".join(heading), "|\n" + "|---" * len(heading) + "|")
     for fault in faults or FAULTS:
-        print("|", " | ".join(measure(fault, frames, matcher)), "|", flush=True)
+        cells = measure(clean, clean_galleries, under(fault), matcher)
+        print("|", " | ".join([fault, *cells]), "|", flush=True)
 
 
 if __name__ == "__main__":

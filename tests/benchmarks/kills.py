@@ -21,6 +21,9 @@ from device.log.entries import Entry
 from device.log.reading import Filter, open_log
 from device.store.books import Books
 from device.store.changes import EnrolNamed, Remove
+from device.store.learnt import Learn, habit_of, learnt_placements
+from device.store.ledger import Ledger
+from device.store.records import Habit
 from device.store.state import StateFolder
 from tests.helpers import biometrics
 
@@ -33,11 +36,13 @@ def work(state, round_number, pipe):
     present = [person.name for person in state.roster().people.values()]
     with state.lock(), closing(Books(state, time.time)) as books:
         for step in itertools.count():
-            act, name = rng.choice(["enrol", "remove", "log"]), f"{round_number}.{step}"
+            act, name = rng.choice(["enrol", "remove", "learn", "log"]), f"{round_number}.{step}"
             if len(present) == MOST_PEOPLE or (act == "remove" and present):
                 act, name = "remove", present.pop(rng.randrange(len(present)))
-            elif act == "remove":
+            elif act in ("remove", "learn") and not present:
                 continue
+            elif act == "learn":
+                name = f"{rng.choice(present)}:{round_number * 10**6 + step}"
             os.write(pipe, f"{act} {name}\n".encode())
             if act == "enrol":
                 finger = biometrics(name.encode() * 300)
@@ -45,6 +50,12 @@ def work(state, round_number, pipe):
                 present.append(name)
             elif act == "remove":
                 books.apply(Remove(name), "test")
+            elif act == "learn":
+                person, mark = name.split(":")
+                ledger = Ledger(books.db, "test", 0)
+                [row] = ledger.fingers_of(ledger.existing_person(person)[0])
+                kept = biometrics(mark.encode() * 300).placements
+                books.apply(Learn(row, Habit(learnt_at=int(mark)), kept), "test")
             else:
                 books.record([Entry(time.time(), "exit", detail=name)])
             os.write(pipe, b"done\n")
@@ -72,7 +83,7 @@ def kill_once(state, round_number):
 def run(folder, kills):
     state, tally = StateFolder(folder), Counter()
     state.create_if_new()
-    people, logged_up_to = set(), 0
+    people, learnt, logged_up_to = set(), {}, 0
     for round_number in range(kills):
         confirmed, under_way = kill_once(state, round_number)
         tally["confirmed"] += len(confirmed)
@@ -81,6 +92,8 @@ def run(folder, kills):
         before = set(people)
         people |= {name for act, name in confirmed if act == "enrol"}
         people -= {name for act, name in confirmed if act == "remove"}
+        lessons = (name.split(":") for act, name in confirmed if act == "learn")
+        learnt |= {person: int(mark) for person, mark in lessons}
         roster = state.roster()
         found = {person.name for person in roster.people.values()}
         assert found ^ people <= {name for _, name in under_way}, "lost, or come back"
@@ -92,6 +105,12 @@ def run(folder, kills):
             assert set(owners) == people
             for name, row in owners.items():
                 assert books.db.placements(row) == biometrics(name.encode() * 300).placements
+                mark = int(habit_of(books.db, row).learnt_at)
+                assert mark >= learnt.get(name, 0)
+                whole = biometrics(str(mark).encode() * 300).placements if mark else []
+                assert learnt_placements(books.db, row) == whole
+            kept = books.db.execute("SELECT finger_id FROM learnt")
+            assert {row for (row,) in kept} <= set(owners.values())
             assert books.db.execute("SELECT count(*) FROM placements") == [(len(people),)]
             books.record([])
         with open_log(state, UTC) as log:

@@ -52,6 +52,7 @@ def test_words_and_numbers_that_yaml_would_misread_mean_what_they_say(tmp_path):
         ("door: {unlock_s: off}", "door.unlock_s: expected a number"),
         ("door: {free_handle: perhaps}", "door.free_handle: expected yes or no"),
         ("clock: {time_zone: EST}", "clock.time_zone is EST; name a place"),
+        ("matcher: {false_grant_rate: 100000}", "between 1 in 1000 and"),
         ("backup: {folder: off}", "backup.folder is off; give its whole path"),
         ("door: {unlock_s: 5}\ndoor: {unlock_s: 50}", "line 2: door is given twice"),
         ("door:\n\tunlock_s: 5", "line 2"),

@@ -74,3 +74,14 @@ def test_only_a_match_names_a_finger_and_only_above_the_threshold(scores, in_pla
     matched = decision.verdict is Verdict.MATCH
     assert matched == (decision.finger_id is not None) == (decision.reason is None)
     assert not matched or max(scores) >= RULES.threshold(placements)
+
+
+def test_the_threshold_keeps_the_rate_for_a_whole_attempt_at_any_size(matcher):
+    calibration = matcher.calibration
+    for rate in (1e-3, 1e-5, 1e-9):
+        for placements in (1, 3, 3_000, 300_000):
+            above = calibration.threshold(placements, rate) - calibration.one_in_10000
+            assert placements * 1e-4 * 10 ** (-above / calibration.tenfold) <= rate * 1.0001
+    evidence = Evidence([Candidate("a", calibration.threshold(3_000) + 0.01)], 0, 0, 3_000)
+    assert decide(evidence, calibration).finger_id == "a"
+    assert decide(evidence, calibration, 1e-7).finger_id is None

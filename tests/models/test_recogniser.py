@@ -1,10 +1,12 @@
+import numpy as np
 import pytest
 
 from models.generated.placement import generated_frame
 from models.images import read_frame
 from models.reasons import Reason
 from models.recogniser import Recogniser, Refusal
-from tests.faults import FAULTS, NOT_FINGERS, with_fault
+from models.sample import Sample
+from tests.faults import FAULTS, NOT_FINGERS, average_finger, with_fault
 
 
 def examined(recogniser, *fingers):
@@ -56,3 +58,15 @@ def test_a_fault_on_both_sides_lets_in_no_generated_stranger(matcher, fault):
 def test_a_fault_on_both_sides_lets_in_no_real_stranger(matcher, data, fault):
     frames = [read_frame(path) for path in sorted(data.glob("sdumla/*/*/1_1.png"))[:36]]
     assert strangers_let_in(matcher, fault, frames) == 0
+
+
+@pytest.mark.parametrize("aligned", [False, True])
+def test_an_average_of_many_fingers_is_neither_enrolled_nor_matched(matcher, aligned):
+    frames = [generated_frame(finger, 0) for finger in range(60)]
+    recogniser = Recogniser(matcher)
+    average = average_finger(frames) if aligned else np.mean(frames, axis=0).astype(np.uint8)
+    probe = recogniser.examine(average)
+    assert isinstance(recogniser.vet([probe]), Refusal)
+    for number, frame in enumerate(frames):
+        recogniser.add("one", recogniser.template([recogniser.describe(Sample.of(frame))]))
+        assert recogniser.identify(probe).finger_id is None, number

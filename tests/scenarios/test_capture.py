@@ -9,6 +9,7 @@ from device.reader.capture import Capture, Captured
 from device.reader.exposure import Exposure, end_levels
 from device.settings import Settings
 from device.settings.hardware import LedSettings
+from device.settings.matching import MatcherSettings
 from device.simulation.scenario import Place, Scenario, Step
 from drivers.simulated.parts import SimulatedClock
 from drivers.simulated.scene import Ambient
@@ -48,7 +49,8 @@ def test_thick_and_thin_fingers_open_in_any_light_with_either_surround(play, lig
         for transmission in (0.1, 1, 10)
         for surround in ("dark", "bright")
     ]
-    story = play(*ADMIN, {"ambient": light}, SECOND, *fingers, place(2))
+    any_need = Settings(matcher=MatcherSettings(light_need=False))  # one finger plays them all
+    story = play(*ADMIN, {"ambient": light}, SECOND, *fingers, place(2), settings=any_need)
     assert story.decisions == ["granted"] * 6 + ["denied"]
     assert story.of("fault", "kind") == []
 

@@ -26,7 +26,7 @@ def test_a_finger_left_lying_gets_one_decision(play, finger):
 
 @pytest.mark.parametrize("transmission", [0.1, 0.3, 3, 10])
 def test_exposure_follows_thick_and_thin_fingers(play, transmission):
-    assert play(*ADMIN, place(1, transmission=transmission)).decisions == ["granted"]
+    assert play(PRESS, *[place(1, transmission=transmission)] * 4).decisions == ["granted"]
 
 
 def test_a_bright_surround_works_too(play, tmp_path):
