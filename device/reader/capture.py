@@ -183,8 +183,8 @@ class Capture:
         )
         if not (still := self._is_still(frame)) and not settled:
             return Reason.MOVING
-        if flaw := find_flaw(sample):
-            return flaw
+        if failed := find_flaw(sample):
+            return failed
         if not self._rng:
             return self._captured(sample)
         self._trusting = False

@@ -12,12 +12,14 @@ from unittest.mock import patch
 import numpy as np
 
 from device import events
+from device.control import submit
 from device.reader.reader import Reader
 from device.settings import Settings
 from device.settings.door import DoorSettings
 from device.settings.hardware import LedSettings
 from device.simulation.replay import replay
 from device.simulation.scenario import Place, Scenario, Step
+from device.store.learnt import ForgetLight
 from device.store.state import StateFolder
 from drivers.simulated import views
 from drivers.simulated.camera import SimulatedCamera
@@ -62,13 +64,14 @@ class SlowProcessor:
 
 def measure(state, options, ambient="dark", settle_s=SLIDE_S, taper=1.0, window=40):
     """Milliseconds for each placement; infinite where the door did not open."""
+    submit(state, ForgetLight())  # each case is another rig
     rng, scenario, rests = np.random.default_rng(0), Scenario(), []
     scenario.add(Step(ambient=ambient))
     for number, transmission in enumerate(np.geomspace(0.1, 10, options.placements)):
         scenario.add(Step(wait=1 + rng.random()))
         rests.append(scenario.end + settle_s)
         place = Place(
-            generated=int(rng.integers(options.gallery)),
+            generated=number % options.gallery,
             transmission=float(transmission),
             surround="bright" if number % 2 else "dark",
             settle_s=settle_s,
