@@ -11,7 +11,6 @@ from models.arrays import Floats
 from models.errors import BadInput
 
 SHIPPED = Path(__file__).with_name("paper_weights.npz")
-FARTHEST = -0.99  # leaves -1 for a frame with no finger in it
 
 
 class PaperWeights:
@@ -34,5 +33,8 @@ class PaperWeights:
 
 
 def closeness(distances: Floats) -> Floats:
-    """Scores from distances on which strangers average 1. The same frame then scores 1."""
-    return np.asarray(np.maximum(1 - distances, FARTHEST), np.float32)
+    """Scores from distances on which strangers average 1. The same frame then scores 1.
+
+    Beyond 1 the order is kept but the scale bends, to leave -1 for a frame with no finger in it.
+    """
+    return np.asarray((1 - distances) / np.maximum(distances, 1), np.float32)

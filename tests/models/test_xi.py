@@ -5,7 +5,7 @@ from skimage.filters import sobel_h, sobel_v
 
 from models.generated.placement import generated_frame
 from models.matcher import load_matcher, load_method
-from models.paper_weights import PaperWeights
+from models.paper_weights import PaperWeights, closeness
 from models.sample import Sample
 from models.texture import lbp_bits
 from models.xi.comparators import ldp, llbp, mean_curvature
@@ -109,7 +109,7 @@ def test_a_probe_is_measured_from_the_class_centre_by_euclidean_distance():
 
 def test_a_comparator_ranks_single_samples_by_hamming_distance():
     method = load_method("lbp")
-    first, second = method.describe(sample(1)), method.describe(sample(2))
+    first, second = method.describe(sample(1)), method.describe(sample(1, 1))
     [[score]] = method.compare([first], [second])
     assert (1 - score) ** 2 / 2 == pytest.approx(np.mean(first != second), abs=1e-4)
 
@@ -130,3 +130,7 @@ def test_each_finger_gets_its_own_subset_of_about_the_papers_size():
     first, second = gallery.records["weights"] > 0
     assert 152 <= first.sum() <= 351
     assert (first != second).sum() > 100
+
+
+def test_far_distances_keep_their_order_above_the_lowest_score():
+    assert closeness(np.float32([0, 0.5, 1, 2, 100])) == pytest.approx([1, 0.5, 0, -0.5, -0.99])
