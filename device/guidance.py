@@ -57,8 +57,8 @@ class Picture(Struct, frozen=True):
 class Sight(Struct, frozen=True):
     """The finger's edges, as rows of the frame from left to right. Empty if there is none."""
 
-    top: tuple[int, ...] = ()
-    bottom: tuple[int, ...] = ()
+    top: tuple[float, ...] = ()
+    bottom: tuple[float, ...] = ()
     picture: Picture | None = None  # only for `View`
 
 

@@ -9,14 +9,25 @@ from msgspec.structs import replace
 
 from device.cli import rig
 from device.cli.context import Options
+from device.cli.web import needing_web_extra, port_option
 from device.events import event_line
 from models.errors import BadInput
 
 
 @click.command()
+@click.option("--web", is_flag=True, help="Work it yourself, from the admin page.")
+@port_option
 @click.pass_obj
-def demo(options: Options) -> None:
+def demo(options: Options, web: bool, port: int | None) -> None:
     """Enrol, grant and deny on a simulated terminal."""
+    if web:
+        with needing_web_extra():
+            from device.web.demo import run_demo
+        with options.simulation_state() as state:
+            run_demo(options.settings, state, port)
+        return
+    if port is not None:
+        raise click.UsageError("--port goes with --web")
     from device.simulation.demo import demo_scenario, in_words
     from device.simulation.replay import replay
 

@@ -10,6 +10,7 @@ from typing import TextIO, get_args
 import click
 
 from device.cli.context import Options, print_json, print_table
+from device.cli.trends import trends
 from device.control import submit
 from device.errors import Failure
 from device.store.accounts import credentials
@@ -35,6 +36,18 @@ def needing_web_extra() -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         raise Failure(f"this needs {error.name}; run `pip install 'veingate[web]'`") from None
+
+
+@click.command()
+@port_option
+@click.pass_obj
+def web(options: Options, port: int | None) -> None:
+    """Serve the admin page and its API until stopped."""
+    with needing_web_extra():
+        from device.web.office import Office
+        from device.web.server import serve
+
+    serve(Office(options.settings, options.state, options.config_path), port)
 
 
 @click.command()
@@ -186,4 +199,4 @@ def _password(file: TextIO | None) -> str:
     return (file or sys.stdin).readline().rstrip("\r\n")
 
 
-COMMANDS = (certificate, accounts, tokens)
+COMMANDS = (web, certificate, accounts, tokens, trends)

@@ -107,7 +107,7 @@ class Guiding:
         sight, seen = Sight(), shows_finger(sample)
         if seen:
             edges = sample.outline.top, sample.outline.bottom
-            top, bottom = (tuple(round(float(row)) for row in edge) for edge in edges)
+            top, bottom = (tuple(round(float(row), 1) for row in edge) for edge in edges)
             sight = Sight(top, bottom)
         if isinstance(self.guided.task, View):
             focus = round(edge_sharpness(sample), 2) if seen else None

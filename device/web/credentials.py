@@ -48,6 +48,10 @@ def has_admin(state: StateFolder) -> bool:
     return any(account.role == "admin" and not account.code_expires_at for account in accounts)
 
 
+def has_password(state: StateFolder) -> bool:
+    return any(not account.code_expires_at for account in credentials(state, Account).values())
+
+
 def check_password(password: str, name: str) -> str:
     if not MIN_PASSWORD <= len(password) <= MAX_PASSWORD:
         raise BadInput(

@@ -1,0 +1,87 @@
+"""A made-up workshop for `demo --web`: some members, their generated fingers, and a month's log."""
+
+import random
+import time
+from contextlib import closing
+from datetime import date, timedelta
+from functools import partial
+from pathlib import Path
+
+from device.access.hours_text import parse_hours
+from device.enrolled import Enrolled
+from device.file_enrolment import enrol_finger
+from device.log.entries import Entry
+from device.log.trends import DAYS
+from device.settings import Settings
+from device.store.books import Books
+from device.store.changes import AddPerson, Details, EditPerson, SetGroup, SetHolidays
+from device.store.roster import Roster
+from device.store.state import StateFolder
+from models.generated.placement import generated_frame
+from models.matcher import load_matcher
+from models.reasons import Reason
+
+BY = "demo"
+DAY_S = 86_400
+_GROUPS = {"members": "mon-fri 08:00-22:00; sat,sun 10:00-18:00", "cleaners": "mon,thu 05:00-08:00"}
+_PEOPLE = {
+    "Ann": Details(admin=True),
+    "Bo": Details(),
+    "Chidi": Details(groups=["members"]),
+    "Dana": Details(groups=["members", "cleaners"]),
+    "Person 1": Details(),
+    **dict.fromkeys(("Émile", "Farah", "Goran", "Hana"), Details()),
+}
+_FINGERS = (
+    ("Ann", "right index"),
+    ("Bo", "right index"),
+    ("Bo", "left index"),
+    ("Chidi", "right index"),
+    ("Dana", "left middle"),
+    ("Person 1", "finger 1"),
+)
+_HARD_TO_READ = "Chidi"
+_FLAWS = (Reason.NOT_FLAT, Reason.LIFTED_EARLY, Reason.MOVING, Reason.NOT_IN)
+
+
+def fill(state: StateFolder, settings: Settings) -> dict[int, str]:
+    """Returns whose each generated finger is."""
+    began, today = time.time() - DAYS * DAY_S, date.today()
+    with state.lock(), closing(Books(state, lambda: began)) as books:
+        write = partial(books.apply, by=BY)
+        for name, hours in _GROUPS.items():
+            write(SetGroup(name, hours=parse_hours(hours)))
+        write(SetHolidays({today + timedelta(days=n): "Workshop refit" for n in (20, 21, 22)}))
+        for name, details in _PEOPLE.items():
+            write(AddPerson(name, details))
+        enrolled = Enrolled(books.db, load_matcher(settings.matcher.name))
+        for number, (name, finger) in enumerate(_FINGERS, start=1):
+            frames = [(Path(), generated_frame(number, 9000 + n)) for n in range(3)]
+            enrol_finger(enrolled, write, name, finger, frames)
+            if name != "Person 1":
+                write(EditPerson(name, Details(consent=date.fromtimestamp(began))))
+        write(EditPerson("Dana", Details(ends=today - timedelta(days=1))))
+        enrolled.sync()
+        books.record(_history(enrolled.roster, began))
+    return {number: ", ".join(names) for number, names in enumerate(_FINGERS, start=1)}
+
+
+def _history(roster: Roster, began: float) -> list[Entry]:
+    rng, entries, at = random.Random(0), [], began
+    fingers = sorted(roster.fingers.items(), key=lambda pair: roster.people[pair[1].person_id].name)
+    while (at := at + 60 + rng.expovariate(1 / 2400)) < time.time() - 60:
+        moment = time.localtime(at)
+        if not 8 <= moment.tm_hour < 22 or (moment.tm_wday > 4 and rng.random() < 0.5):
+            continue
+        finger_id, finger = rng.choice(fingers)
+        person = roster.people[finger.person_id]
+        ids = {"person_id": finger.person_id, "finger_id": finger_id}
+        if rng.random() < 0.05:
+            entries.append(Entry(at, "denied", detail=Reason.UNKNOWN_FINGER.value))
+        elif person.ends and date.fromtimestamp(at) > person.ends:
+            entries.append(Entry(at, "denied", detail=Reason.EXPIRED.value, **ids))
+        else:
+            if rng.random() < (0.4 if person.name == _HARD_TO_READ else 0.04):
+                entries.append(Entry(at - 3, "retry", detail=rng.choice(_FLAWS).value))
+            entries.append(Entry(at, "granted", **ids))
+    return entries

@@ -1,0 +1,162 @@
+"""The JSON API, for a membership system. Nothing here makes an admin or opens the door."""
+
+import re
+from datetime import date
+from typing import TypeVar
+
+import msgspec
+from flask import Blueprint, abort, request
+from msgspec import UNSET, Struct, UnsetType, structs
+from werkzeug import Response
+
+from device.access.hours_text import format_hours, parse_hours
+from device.lists.reading import MAX_ROWS
+from device.store.changes import AddPerson, Details, EditPerson, ImportPeople, Remove, SetGroup
+from device.store.names import clean_name, fold_name
+from device.store.records import Group, Person
+from device.web.visit import visit
+from models.errors import BadInput
+
+routes = Blueprint("api", __name__, url_prefix="/api/v1")
+
+Body = TypeVar("Body")
+
+
+class Member(Struct, frozen=True, forbid_unknown_fields=True):
+    """All that a token can set. A card or PIN would open the door, so they are not here."""
+
+    name: str | UnsetType = UNSET
+    outside_id: str | UnsetType = UNSET
+    groups: list[str] | UnsetType = UNSET
+    starts: date | UnsetType | None = UNSET
+    ends: date | UnsetType | None = UNSET
+    suspended: bool | UnsetType = UNSET
+
+    @property
+    def details(self) -> Details:
+        return Details(**structs.asdict(self))
+
+
+class Members(Struct, frozen=True, forbid_unknown_fields=True):
+    people: list[Member]
+    sync: bool = False
+    keep: tuple[str, ...] = ()
+    dry_run: bool = False
+
+
+class Hours(Struct, frozen=True, forbid_unknown_fields=True):
+    hours: str
+
+
+@routes.get("/people")
+def list_people() -> Response:
+    directory, found = visit().directory, visit().directory.ordered
+    if unknown := request.args.keys() - {"name", "outside_id"}:
+        raise BadInput(f"people can be found by name or outside_id, not by {min(unknown)}")
+    for key, value in request.args.items():
+        wanted = fold_name(value)
+        found = [row for row in found if getattr(directory.people[row], key).casefold() == wanted]
+    return _json(list(map(_shown, found)))
+
+
+@routes.post("/people")
+def add_person() -> Response:
+    member = _body(Member)
+    if member.name is UNSET:
+        raise BadInput("a new person needs a name")
+    applied = visit().submit(AddPerson(member.name, member.details))
+    return _json(_shown(visit().directory.roster.find(applied.person)), 201)
+
+
+@routes.get("/people/<person_id>")
+def show_person(person_id: str) -> Response:
+    return _json(_shown(person_id))
+
+
+@routes.patch("/people/<person_id>")
+def change_person(person_id: str) -> Response:
+    person, member = visit().person(person_id), _body(Member)
+    _spare_admin(person, member)
+    visit().submit(EditPerson(person.name, member.details))
+    return _json(_shown(person_id))
+
+
+@routes.delete("/people/<person_id>")
+def remove_person(person_id: str) -> Response:
+    person = visit().person(person_id)
+    if person.admin:
+        abort(403, f"{person.name} is an admin, whom a token cannot remove")
+    visit().submit(Remove(person.name))
+    return Response(status=204)
+
+
+@routes.post("/import")
+def import_people() -> Response:
+    members, directory = _body(Members), visit().directory
+    if len(members.people) > MAX_ROWS:
+        raise BadInput(f"more than {MAX_ROWS:,} people")
+    admins = {p.name.casefold(): p for p in directory.people.values() if p.admin}
+    for member in members.people:
+        row = directory.by_outside_id.get(fold_name(member.outside_id) if member.outside_id else "")
+        named = admins.get(fold_name(member.name)) if member.name else None
+        if person := directory.people[row] if row else named:
+            _spare_admin(person, member)
+    rows = dict(enumerate((member.details for member in members.people), start=1))
+    change = ImportPeople(rows, members.sync, members.keep, members.dry_run)
+    return _json({"changes": visit().submit(change).report})
+
+
+@routes.get("/groups")
+def list_groups() -> Response:
+    return _json(list(map(_shown_group, visit().directory.groups.values())))
+
+
+@routes.put("/groups/<path:name>")
+def set_group(name: str) -> Response:
+    visit().submit(SetGroup(clean_name(name), hours=parse_hours(_body(Hours).hours)))
+    groups = visit().directory.groups.values()
+    return _json(next(_shown_group(g) for g in groups if g.name.casefold() == fold_name(name)))
+
+
+def plain(problem: str) -> str:
+    """Without the advice that is meant for a shell or a file."""
+    shell = r"; (see|make it with) `[a-z ]+`$|(, or|; if it is right,) add --force$"
+    return re.sub(r"^line (\d+)", r"person \1", re.sub(shell, "", problem))
+
+
+def _spare_admin(person: Person, member: Member) -> None:
+    """Their membership may lapse like anyone's. Who they are, and coming back, is for a person."""
+    renamed = member.name is not UNSET and fold_name(member.name) != person.name.casefold()
+    resumed = member.suspended is False and person.suspended_at is not None
+    if person.admin and (renamed or resumed):
+        abort(403, f"{person.name} is an admin, whom a token cannot rename or resume")
+
+
+def _body(shape: type[Body]) -> Body:
+    try:
+        return msgspec.json.decode(request.get_data(), type=shape)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise BadInput(str(error)) from None
+
+
+def _shown(person_id: str) -> dict[str, object]:
+    directory, person = visit().directory, visit().person(person_id)
+    return {
+        "id": person_id,
+        "name": person.name,
+        "outside_id": person.outside_id,
+        "groups": sorted(directory.groups[row].name for row in person.groups),
+        "starts": person.starts,
+        "ends": person.ends,
+        "suspended": person.suspended,
+        "admin": person.admin,
+        "fingers": len(directory.fingers_of(person_id)),
+    }
+
+
+def _shown_group(group: Group) -> dict[str, object]:
+    return {"name": group.name, "hours": format_hours(group.hours)}
+
+
+def _json(value: object, status: int = 200) -> Response:
+    return Response(msgspec.json.encode(value), status, mimetype="application/json")

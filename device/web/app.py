@@ -1,0 +1,91 @@
+"""The admin page, put together."""
+
+import hashlib
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+
+from flask import Flask, jsonify, render_template, request
+from jinja2 import StrictUndefined
+from werkzeug import Response
+from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
+
+from device.access.hours_text import format_hours
+from device.errors import Failure, StoreError
+from device.web import api, guard, words
+from device.web.office import Office
+from device.web.pages import (
+    accounts,
+    demo,
+    door,
+    enrol,
+    fingers,
+    lists,
+    log,
+    people,
+    schedules,
+    sign_in,
+    upkeep,
+)
+from device.web.visit import visit
+from models.errors import BadInput
+
+_PARTS = (sign_in, door, people, fingers, lists, enrol, schedules, log, upkeep, accounts, api)
+_YEAR_S = 365 * 86_400
+
+
+def create_app(office: Office) -> Flask:
+    app = Flask(__name__)
+    app.config.update(
+        MAX_CONTENT_LENGTH=guard.MAX_FORM_BYTES,
+        SEND_FILE_MAX_AGE_DEFAULT=_YEAR_S,
+        PROVIDE_AUTOMATIC_OPTIONS=False,
+    )
+    app.before_request(partial(guard.admit, office))
+    app.after_request(guard.seal)
+    for kind in (HTTPException, Failure, BadInput):
+        app.register_error_handler(kind, _explain)
+    for part in _PARTS:
+        app.register_blueprint(part.routes)
+    if office.stage:  # so a real terminal has no such route at all
+        app.register_blueprint(demo.routes)
+
+    files = sorted(Path(str(app.static_folder)).iterdir())
+    version = hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:8]
+    templates = app.jinja_env
+    templates.undefined, templates.trim_blocks, templates.lstrip_blocks = (
+        StrictUndefined,
+        True,
+        True,
+    )
+    templates.globals.update(visit=visit, words=words, version=version, stage=office.stage)
+    templates.filters.update(
+        day=words.day_in_words,
+        hours=format_hours,
+        local=lambda wall: datetime.fromtimestamp(wall, office.zone),
+        number="{:,}".format,
+        counted=words.count,
+    )
+    return app
+
+
+def _explain(error: Exception) -> Response:
+    if isinstance(error, RequestEntityTooLarge):
+        status, problem = 413, "that is too large, so nothing was done"
+    elif isinstance(error, HTTPException):
+        status, problem = error.code or 500, str(error.description)
+    else:
+        status = (
+            400 if isinstance(error, BadInput) else 503 if isinstance(error, StoreError) else 409
+        )
+        problem = str(error)
+        if status == 503 and not visit().by:  # it names files
+            problem = "the store cannot be read; `veingate doctor` says why"
+    if request.path.startswith(guard.API):
+        response = jsonify(error=api.plain(problem))
+        response.status_code = status
+        if status == 401:
+            response.headers["WWW-Authenticate"] = "Bearer"
+        return response
+    text = render_template("error.html", status=status, problem=words.for_the_page(problem))
+    return Response(text, status, mimetype="text/html")

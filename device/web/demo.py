@@ -1,0 +1,44 @@
+"""`demo --web`: the admin page, and a simulated terminal behind it, in one process."""
+
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from device.settings import Settings
+from device.simulation.sample_site import BY, fill
+from device.simulation.stage import Stage, performing
+from device.store.accounts import credentials
+from device.store.records import Account, Role
+from device.store.state import StateFolder
+from device.web.credentials import set_password
+from device.web.office import Office, say
+from device.web.server import listening, stop_on_signal
+
+ACCOUNTS: dict[str, Role] = {"admin": "admin", "volunteer": "enrol"}
+
+
+def run_demo(settings: Settings, state: StateFolder, port: int | None) -> None:
+    stop, password = stop_on_signal(), secrets.token_hex(6)
+    say("A simulated terminal, with generated fingers and a made-up month in its log.")
+    with demo_site(settings, state, port, password) as (address, is_new):
+        print(f"Open {address}", flush=True)
+        if is_new:
+            print(f"Sign in as admin, or as volunteer, with the password {password}", flush=True)
+        say("Place fingers with the bar at the top of the page. Stop with Ctrl-C.")
+        stop.wait()
+
+
+@contextmanager
+def demo_site(
+    settings: Settings, state: StateFolder, port: int | None, password: str
+) -> Iterator[tuple[str, bool]]:
+    """Yields its address, and whether it made the site. A store that is in use gets nothing."""
+    is_new = not state.roster().people and not credentials(state, Account)
+    stage = Stage(fill(state, settings) if is_new else {})
+    for name, role in ACCOUNTS.items() if is_new else ():
+        set_password(state, name, role, password, "", BY)
+    with performing(stage, settings, state) as simulated:
+        office = Office(simulated, state, stage=stage)
+        with listening(office, port) as address:
+            office.first_code()
+            yield address, is_new

@@ -1,0 +1,26 @@
+"""The simulated terminal's fingers and buttons. Only `demo --web` has these routes."""
+
+from flask import Blueprint, request
+from werkzeug import Response
+
+from device.web.guard import for_volunteers, polled
+from device.web.visit import page, visit
+
+routes = Blueprint("demo", __name__, url_prefix="/demo")
+
+
+@routes.post("")
+@for_volunteers
+def act() -> Response:
+    """With no content, the browser stays on its page."""
+    stage = visit().office.stage
+    assert stage
+    stage.act(request.form.get("do", ""), request.form.get("finger", 0, int))
+    return Response(status=204)
+
+
+@routes.get("/live")
+@for_volunteers
+@polled
+def live() -> Response:
+    return page("demo_live.html")

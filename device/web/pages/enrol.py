@@ -1,0 +1,164 @@
+"""An enrolment evening: the queue, consent, a finger of each hand, a test, and the next person."""
+
+import time
+from collections.abc import Iterator
+
+from flask import Blueprint, abort, request
+from werkzeug import Response
+
+from device import control
+from device.errors import Refused
+from device.guidance import PLACEMENTS, Begin, End, Enrol, Follow, Guided, Task, Verify
+from device.store.accounts import SITTING_FINGERS, is_in_volunteers_care, volunteer_may_enrol
+from device.store.changes import AddPerson, Details, EditPerson
+from device.store.names import clean_name, fold_name
+from device.store.records import Person
+from device.web.directory import plain
+from device.web.forms import Form
+from device.web.guard import for_volunteers, polled
+from device.web.visit import go, page, visit
+from models.errors import BadInput
+
+routes = Blueprint("enrol", __name__, url_prefix="/enrol")
+
+MOST_SHOWN = 50
+FINGER_NAMES = [
+    f"{hand} {name}" for name in ("index", "middle", "ring") for hand in ("right", "left")
+]
+
+
+@routes.route("", methods=["GET", "POST"])
+@for_volunteers
+def queue() -> Response:
+    form, current = Form(request.args), visit()
+    if form.sent and (name := form.read("name", clean_name)):
+        # A volunteer can take somebody's fingers, but only an admin gives access.
+        details = Details() if current.is_admin else Details(groups=[])
+        with form.trying("name"):
+            applied = current.submit(AddPerson(name, details))
+            return go(".sitting", person_id=current.directory.roster.find(applied.person))
+    waiting = list(_waiting(form.text("q")))
+    return page("queue.html", form=form, waiting=waiting[:MOST_SHOWN], total=len(waiting))
+
+
+@routes.route("/<person_id>", methods=["GET", "POST"])
+@for_volunteers
+def sitting(person_id: str) -> Response:
+    current, person = visit(), _in_our_care(person_id)
+    taken = [finger.name for finger in current.directory.fingers_of(person_id).values()]
+    step, free = _step(person, len(taken)), _free_fingers(taken)
+    form = Form({"finger": free[:1]})
+    if form.sent:
+        with form.trying():
+            if form.text("do") == "consent":
+                if "agreed" not in form.values:
+                    raise BadInput("tick the box once they have agreed")
+                current.submit(EditPerson(person.name, Details(consent=current.office.today())))
+                return go(".sitting", person_id=person_id)
+            task = _task(form, person_id, taken)
+            guided = control.guide(current.office.state, Begin(task), current.by)
+            return go(".at_terminal", person_id=person_id, ticket=guided.ticket)
+    return page(
+        "sitting.html",
+        form=form,
+        person=person,
+        person_id=person_id,
+        step=step,
+        taken=taken,
+        free=free,
+    )
+
+
+@routes.route("/<person_id>/at/<ticket>", methods=["GET", "POST"])
+@for_volunteers
+def at_terminal(person_id: str, ticket: str) -> Response:
+    try:
+        if request.method == "POST":
+            control.guide(visit().office.state, End(ticket), visit().by)
+            return go(".sitting", person_id=person_id)
+        return page("guided.html", **_progress(person_id, ticket))
+    except Refused:
+        return go(".sitting", person_id=person_id)
+
+
+@routes.get("/<person_id>/at/<ticket>/live")
+@for_volunteers
+@polled
+def live(person_id: str, ticket: str) -> Response:
+    return page("guided_live.html", **_progress(person_id, ticket))
+
+
+def _progress(person_id: str, ticket: str) -> dict[str, object]:
+    guided = control.guide(visit().office.state, Follow(ticket), visit().by)
+    if not isinstance(guided.task, Enrol | Verify) or guided.task.person_id != person_id:
+        abort(404)
+    person = visit().person(person_id)
+    return {
+        "guided": guided,
+        "person": person,
+        "person_id": person_id,
+        "needed": PLACEMENTS,
+        "fingers": len(visit().directory.fingers_of(person_id)),
+        "next_id": _next_after(person) if _passed_test(guided) else None,
+    }
+
+
+def _passed_test(guided: Guided) -> bool:
+    return isinstance(guided.task, Verify) and guided.over and not guided.failure
+
+
+def _in_our_care(person_id: str) -> Person:
+    current, person = visit(), visit().person(person_id)
+    fingers = current.directory.fingers_of(person_id).values()
+    if not (current.is_admin or is_in_volunteers_care(person, fingers, current.by, time.time())):
+        abort(403, "Only an admin can enrol this person.")
+    return person
+
+
+def _step(person: Person, fingers: int) -> str:
+    asked = request.args.get("step")
+    if asked == "test" and fingers:
+        return "test"
+    if not person.consent:
+        return "consent"
+    return (
+        "finger"
+        if fingers < SITTING_FINGERS or (asked == "finger" and visit().is_admin)
+        else "test"
+    )
+
+
+def _task(form: Form, person_id: str, taken: list[str]) -> Task:
+    current, person = visit(), visit().person(person_id)
+    if form.text("do") == "test":
+        return Verify(person_id)
+    fingers = current.directory.fingers_of(person_id).values()
+    if not person.consent:
+        raise Refused("they must agree first")
+    if not (current.is_admin or volunteer_may_enrol(person, fingers, current.by, time.time())):
+        raise Refused("only an admin can add another finger")
+    if fold_name(form.text("finger")) in map(str.casefold, taken):
+        raise Refused("that finger is enrolled already; choose another")
+    return Enrol(person_id, clean_name(form.text("finger")), current.account_id)
+
+
+def _free_fingers(taken: list[str]) -> list[str]:
+    """The other hand comes first, so that one injury does not shut anybody out."""
+    known = {name.casefold().replace("_", " ") for name in taken}
+    hands = [name.partition(" ")[0] for name in known]
+    free = (name for name in FINGER_NAMES if name not in known)
+    return sorted(free, key=lambda name: hands.count(name.partition(" ")[0]))
+
+
+def _waiting(query: str = "") -> Iterator[str]:
+    directory, is_admin = visit().directory, visit().is_admin
+    for row in directory.search(query, by_number=is_admin):
+        person = directory.people[row]
+        if row not in directory.fingers and not person.suspended and (is_admin or not person.admin):
+            yield row
+
+
+def _next_after(person: Person) -> str | None:
+    people, waiting = visit().directory.people, list(_waiting())
+    later = (row for row in waiting if plain(people[row].name) > plain(person.name))
+    return next(later, waiting[0] if waiting else None)

@@ -1,0 +1,81 @@
+"""One person's fingers: removing them, marking them, and moving them to a named person."""
+
+from flask import Blueprint, abort, request
+from werkzeug import Response
+
+from device.store.changes import MarkDuress, Merge, Remove
+from device.store.records import Finger
+from device.web.forms import Form
+from device.web.pages.enrol import FINGER_NAMES
+from device.web.pages.people import confirm, is_unnamed
+from device.web.visit import go, page, visit
+
+routes = Blueprint("fingers", __name__, url_prefix="/people/<person_id>")
+
+MOST_OFFERED = 20
+
+
+@routes.route("/fingers/<finger_id>/remove", methods=["GET", "POST"])
+def remove(person_id: str, finger_id: str) -> Response:
+    person, finger, form = visit().person(person_id), _finger(person_id, finger_id), Form()
+    if form.sent and form.submit(Remove(person.name, finger.name, force=form.force)):
+        return go("people.show", "The finger is removed.", person_id=person_id)
+    question = f"Remove {finger.name} from {person.name}?"
+    what = "Its images are erased, and it stops opening the door at once. It can be enrolled again."
+    return confirm(form, person_id, question, what, "Remove the finger")
+
+
+@routes.post("/fingers/<finger_id>/duress")
+def duress(person_id: str, finger_id: str) -> Response:
+    person, finger, on = (
+        visit().person(person_id),
+        _finger(person_id, finger_id),
+        "on" in request.form,
+    )
+    visit().submit(MarkDuress(person.name, finger.name, on))
+    notice = "It now opens as usual and raises a silent alarm." if on else "It is ordinary again."
+    return go("people.show", notice, person_id=person_id)
+
+
+@routes.get("/merge")
+def choose_owner(person_id: str) -> Response:
+    form, directory = Form(request.args), visit().directory
+    found = [
+        row
+        for row in directory.search(form.text("q"))
+        if row != person_id and not is_unnamed(directory.people[row])
+    ]
+    found.sort(key=lambda row: row in directory.fingers)  # most likely, it is somebody's first
+    return page(
+        "merge_choose.html",
+        form=form,
+        person=visit().person(person_id),
+        person_id=person_id,
+        found=found[:MOST_OFFERED],
+        total=len(found),
+    )
+
+
+@routes.route("/merge/<target_id>", methods=["GET", "POST"])
+def merge(person_id: str, target_id: str) -> Response:
+    source, target = visit().person(person_id), visit().person(target_id)
+    form = Form(blame={"finger named": "finger"})
+    if form.sent and form.submit(
+        Merge(source.name, target.name, form.text("finger"), force=form.force)
+    ):
+        return go(
+            "people.show", f"{source.name} is merged into {target.name}.", person_id=target_id
+        )
+    return page(
+        "merge.html",
+        form=form,
+        source=source,
+        target=target,
+        person_id=person_id,
+        names={"": "Not known"} | {name: name.capitalize() for name in FINGER_NAMES},
+    )
+
+
+def _finger(person_id: str, finger_id: str) -> Finger:
+    fingers = visit().directory.fingers_of(person_id)
+    return fingers.get(finger_id) or abort(404, "That finger has been removed.")

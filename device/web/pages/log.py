@@ -1,0 +1,100 @@
+"""The log, its export, and its trends."""
+
+import codecs
+import math
+from collections.abc import Iterator
+from itertools import islice
+
+from flask import Blueprint, request
+from werkzeug import Response
+
+from device.lists.dates import parse_time
+from device.log import trends
+from device.log.reading import Filter, Line, log_csv, open_log
+from device.web.forms import Form
+from device.web.visit import number_asked, page, visit
+from device.web.words import KINDS
+from models.errors import BadInput
+
+routes = Blueprint("log", __name__)
+
+PAGE = 50
+MOST_TROUBLED = 50
+_LINES_A_CHUNK = 1_000
+_FILTERS = ("person", "kind", "since", "until")
+
+
+@routes.get("/log")
+def entries() -> Response:
+    form, lines = Form(request.args), []
+    wanted = _wanted(form)
+    if not form.errors:
+        lines = newest(wanted, PAGE + 1, number_asked("before"))
+    filters = {key: form.text(key) for key in _FILTERS if form.text(key)}
+    older = lines[PAGE - 1].seq if len(lines) > PAGE else None
+    kinds = {"": "All"} | {kind: label for kind, (label, _) in KINDS.items()}
+    return page(
+        "log.html", form=form, lines=lines[:PAGE], older=older, filters=filters, kinds=kinds
+    )
+
+
+@routes.post("/log/export")
+def export() -> Response:
+    form, office = Form(), visit().office
+    wanted, roster = _wanted(form), visit().directory.roster.copy()
+    if form.errors:
+        raise BadInput(next(iter(form.errors.values())))
+    visit().note("exported", detail="the log")
+
+    def chunks() -> Iterator[str]:
+        with open_log(office.state, office.zone, roster) as reader:
+            rows = log_csv(reader.lines(wanted))
+            yield from iter(lambda: "".join(islice(rows, _LINES_A_CHUNK)), "")
+
+    headers = {"Content-Disposition": f"attachment; filename=veingate-log-{office.today()}.csv"}
+    return Response(codecs.iterencode(chunks(), "utf-8-sig"), headers=headers, mimetype="text/csv")
+
+
+@routes.get("/trends")
+def show_trends() -> Response:
+    days, troubled = visit().office.trends()
+    busiest = max(day.granted + day.denied + day.retry for day in days)
+    step = 2 * 10 ** max(len(str(busiest)) - 2, 0)  # so that the axis and its half are round
+    return page(
+        "trends.html",
+        days=days,
+        top=step * max(math.ceil(busiest / step), 1),
+        troubled=troubled[:MOST_TROUBLED],
+        more=max(len(troubled) - MOST_TROUBLED, 0),
+        limits=trends,
+    )
+
+
+def newest(wanted: Filter, most: int, before: int = 0) -> list[Line]:
+    office = visit().office
+    with open_log(office.state, office.zone, visit().directory.roster.copy()) as reader:
+        return list(islice(reader.lines(wanted, before, newest_first=True), most))
+
+
+def _wanted(form: Form) -> Filter:
+    zone = visit().office.zone
+    person = form.read("person", _whole_name)
+    since = form.read("since", lambda text: parse_time(text or None, zone, 0))
+    before = form.read("until", lambda text: parse_time(text or None, zone, 1))
+    _, events = KINDS.get(form.text("kind"), ("", ()))
+    return Filter(person, events, since, before)
+
+
+def _whole_name(text: str) -> str | None:
+    """Part of a name will do, if it fits only one person."""
+    if not text:
+        return None
+    directory = visit().directory
+    names = [directory.people[row].name for row in directory.search(text)]
+    if len(names) == 1:
+        return names[0]
+    if exact := next((name for name in names if name.casefold() == text.casefold()), None):
+        return exact
+    if not names:
+        raise BadInput("nobody has that name")
+    raise BadInput(f"that fits {len(names):,} people, such as {names[0]} and {names[1]}")

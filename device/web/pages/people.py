@@ -1,0 +1,175 @@
+"""Finding, adding, changing and removing people."""
+
+import io
+import json
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import date
+from functools import partial
+from typing import Any
+
+from flask import Blueprint, request
+from werkzeug import Response
+
+from device.access.codes import clean_card, new_pin
+from device.dossier import dossier
+from device.lists.dates import parse_day_or_none
+from device.store.changes import AddPerson, Details, EditPerson, Remove
+from device.store.names import clean_name
+from device.store.records import Person
+from device.web.forms import Form
+from device.web.visit import download, go, number_asked, page, visit
+
+routes = Blueprint("people", __name__, url_prefix="/people")
+
+PAGE = 50
+VIEWS = {
+    "": "Everyone",
+    "unnamed": "Enrolled by button, not named",
+    "no_finger": "No finger yet",
+    "no_group": "In no group",
+    "suspended": "Suspended",
+    "ended": "Access has ended",
+    "admins": "Admins",
+}
+_BLAME = {
+    "already named": "name",
+    "same outside": "outside_id",
+    "same card": "card",
+    "would end": "ends",
+}
+_BUTTON_NAME = re.compile(r"Person \d+")
+
+
+@routes.get("")
+def everyone() -> Response:
+    form, directory = Form(request.args), visit().directory
+    found = directory.search(form.text("q"))
+    if fits := _fits(form.text("show")):
+        found = [row for row in found if fits(row, directory.people[row])]
+    start = min(number_asked("page"), max(len(found) - 1, 0) // PAGE) * PAGE
+    return page(
+        "people.html",
+        form=form,
+        views=VIEWS | {row: f"Group: {group.name}" for row, group in directory.groups.items()},
+        found=found[start : start + PAGE],
+        total=len(found),
+        start=start,
+        size=PAGE,
+        is_unnamed=is_unnamed,
+    )
+
+
+@routes.route("/new", methods=["GET", "POST"])
+def add() -> Response:
+    form = Form(_values(Person("", admin=False)), _BLAME)
+    if form.sent and (applied := form.submit(AddPerson(form.text("name"), _details(form, {})))):
+        person_id = visit().directory.roster.find(applied.person)
+        return go(".show", f"{applied.person} is added.", person_id=person_id)
+    return page("person_new.html", form=form)
+
+
+@routes.route("/<person_id>", methods=["GET", "POST"])
+def show(person_id: str) -> Response:
+    person = visit().person(person_id)
+    form = Form(_values(person) | {"was": json.dumps(_values(person))}, _BLAME)
+    if form.sent:
+        was = {}
+        with suppress(ValueError, TypeError, RecursionError):
+            was = dict(json.loads(form.text("was")))
+        if form.submit(EditPerson(person.name, _details(form, was), force=form.force)):
+            return go(".show", "Saved.", person_id=person_id)
+    return page(
+        "person.html", form=form, person=person, person_id=person_id, unnamed=is_unnamed(person)
+    )
+
+
+@routes.post("/<person_id>/<any(suspend, resume):action>")
+def suspend(person_id: str, action: str) -> Response:
+    person, form = visit().person(person_id), Form()
+    if form.submit(
+        EditPerson(person.name, Details(suspended=action == "suspend"), force=form.force)
+    ):
+        done = "is suspended" if action == "suspend" else "is no longer suspended"
+        return go(".show", f"{person.name} {done}.", person_id=person_id)
+    return confirm(
+        form, person_id, f"{action.capitalize()} {person.name}?", "", action.capitalize()
+    )
+
+
+@routes.route("/<person_id>/remove", methods=["GET", "POST"])
+def remove(person_id: str) -> Response:
+    person, form = visit().person(person_id), Form()
+    if form.sent and form.submit(Remove(person.name, force=form.force)):
+        return go(".everyone", f"{person.name} is removed.")
+    what = (
+        "Their fingers, card, PIN and details are erased, and the log no longer shows their name. "
+        "This cannot be undone. To keep them out for a while, suspend them instead."
+    )
+    return confirm(form, person_id, f"Remove {person.name}?", what, "Remove for good")
+
+
+@routes.post("/<person_id>/pin")
+def pin(person_id: str) -> Response:
+    person, digits = visit().person(person_id), "" if "off" in request.form else new_pin()
+    visit().submit(EditPerson(person.name, Details(pin=digits)))
+    notice = f"The new PIN is {digits}. It is shown only this once." if digits else "PIN removed."
+    return go(".show", notice, person_id=person_id)
+
+
+@routes.post("/<person_id>/export")
+def export(person_id: str) -> Response:
+    current, person = visit(), visit().person(person_id)
+    held = dossier(current.office.state, current.directory.roster, person_id, current.office.zone)
+    current.note("exported", person_id)
+    return download(io.BytesIO(held), re.sub(r"\W+", "-", f"veingate {person.name}") + ".json")
+
+
+def confirm(form: Form, person_id: str, question: str, what: str, verb: str) -> Response:
+    return page(
+        "confirm.html", form=form, person_id=person_id, question=question, what=what, verb=verb
+    )
+
+
+def is_unnamed(person: Person) -> bool:
+    return _BUTTON_NAME.fullmatch(person.name) is not None
+
+
+def _fits(view: str) -> Callable[[str, Person], object] | None:
+    directory, today = visit().directory, visit().office.today()
+    tests: dict[str, Callable[[str, Person], object]] = {
+        "unnamed": lambda _, person: is_unnamed(person),
+        "no_finger": lambda row, _: row not in directory.fingers,
+        "no_group": lambda _, person: not person.groups,
+        "suspended": lambda _, person: person.suspended,
+        "ended": lambda _, person: (person.ends or date.max) < today,
+        "admins": lambda _, person: person.admin,
+    }
+    return tests.get(view, lambda _, person: view in person.groups) if view else None
+
+
+def _values(person: Person) -> dict[str, list[str]]:
+    """As a browser would send them."""
+    texts = ("name", "outside_id", "card", "starts", "ends", "consent")
+    return {key: [str(getattr(person, key) or "")] for key in texts} | {
+        "groups": sorted(person.groups),
+        "admin": ["on"] * person.admin,
+    }
+
+
+def _details(form: Form, was: dict[str, object]) -> Details:
+    """Only what was edited, or a page left open would undo what has been changed since."""
+    groups = visit().directory.groups
+    readers: dict[str, Callable[[str], Any]] = {
+        "name": clean_name,
+        "outside_id": lambda text: text and clean_name(text),
+        "card": lambda text: text and clean_card(text),
+        "admin": bool,
+        "groups": lambda _: [groups[g].name for g in form.values.getlist("groups") if g in groups],
+        **dict.fromkeys(
+            ("starts", "ends", "consent"), partial(parse_day_or_none, zone=visit().office.zone)
+        ),
+    }
+    edited = (key for key in readers if sorted(form.values.getlist(key)) != was.get(key))
+    return Details(**{key: form.read(key, readers[key]) for key in edited})

@@ -1,0 +1,121 @@
+"""Signing in and out, and choosing a password."""
+
+import re
+from collections.abc import Callable
+
+from flask import Blueprint, redirect, request
+from werkzeug import Response
+
+from device.store.accounts import BY_ACCOUNT
+from device.store.names import clean_name
+from device.store.records import Account
+from device.web import credentials
+from device.web.forms import Form
+from device.web.guard import for_volunteers, public
+from device.web.visit import Visit, go, page, visit
+from models.errors import BadInput
+
+routes = Blueprint("sign_in", __name__)
+
+
+@routes.route("/sign-in", methods=["GET", "POST"])
+@public
+def sign_in() -> Response:
+    form, office = Form(), visit().office
+    if not form.sent and visit().account:
+        return go("door.status")
+    if not form.sent and not credentials.has_password(office.state):
+        return go(".welcome")
+    if form.sent and (name := form.read("name", clean_name)):
+        row, account = credentials.find(office.state, Account, name) or ("", None)
+        given = form.text("password")
+        with form.trying("password"):
+            if _attempt(name, lambda: credentials.is_password_of(account, given)) and account:
+                return _enter(row, account)
+            # Only a known name is logged: an unknown one may be a password in the wrong field.
+            name = account.name if account else "(unknown)"
+            Visit(office, by=BY_ACCOUNT + name).note("sign_in_failed", detail=_from())
+            raise BadInput("the name or the password is wrong")
+    return page("sign_in.html", form=form)
+
+
+@routes.route("/welcome", methods=["GET", "POST"])
+@public
+def welcome() -> Response:
+    """With a one-time code: an invitation, or the one that the server printed at its start."""
+    form, office = Form(), visit().office
+    with office.welcoming:
+        first_code = office.first_code()
+        if form.sent:
+            name, given = form.read("name", clean_name), form.text("code")
+            password = _new_password(form, name or "")
+        if form.sent and not form.errors:
+            row, account = credentials.find(office.state, Account, name) or ("", None)
+            is_first = first_code is not None and credentials.same_code(given, first_code)
+            with form.trying("code"):
+                if not _attempt(name, lambda: credentials.is_code_of(account, given) or is_first):
+                    raise BadInput("that code is wrong, used up, out of date, or not for that name")
+                role = account.role if account and not is_first else "admin"
+                name = account.name if account else name
+                credentials.set_password(office.state, name, role, password, row, BY_ACCOUNT + name)
+                office.first_code()  # which forgets it, now that there is an admin
+                return _enter(*credentials.existing(office.state, Account, name))
+    return page("welcome.html", form=form, first=first_code is not None)
+
+
+@routes.route("/password", methods=["GET", "POST"])
+@for_volunteers
+def password() -> Response:
+    form, current = Form(), visit()
+    state, account = current.office.state, current.account
+    assert account
+    if form.sent:
+        chosen = _new_password(form, account.name)
+        if form.confirm_password():
+            with form.trying():
+                credentials.set_password(
+                    state, account.name, account.role, chosen, current.account_id, current.by
+                )
+                _enter(*credentials.existing(state, Account, account.name))
+                return go(".more", "Your password is changed, and other devices are signed out.")
+    return page("password.html", form=form)
+
+
+@routes.get("/more")
+@for_volunteers
+def more() -> Response:
+    return page("more.html")
+
+
+@routes.post("/sign-out")
+@for_volunteers
+def sign_out() -> Response:
+    visit().office.sessions.end(visit().cookie)
+    return go(".sign_in")
+
+
+def _new_password(form: Form, name: str) -> str:
+    with form.trying("new_password"):
+        credentials.check_password(form.text("new_password"), name)
+    if form.text("again") != form.text("new_password"):
+        form.fail("again", "the two passwords differ")
+    return form.text("new_password")
+
+
+def _attempt(name: str, is_right: Callable[[], bool]) -> bool:
+    return visit().office.attempts.attempt(str(request.remote_addr), name.casefold(), is_right)
+
+
+def _enter(account_id: str, account: Account) -> Response:
+    current = visit()
+    current.office.sessions.end(current.cookie)
+    current.cookie, session = current.office.sessions.begin(account_id)
+    current.become(session, account)
+    current.note("signed_in", detail=_from())
+    back = request.args.get("next", "")
+    # Only a path here: //host and /\host lead elsewhere.
+    return redirect(back if re.fullmatch(r"/[a-z][\w/?=&%+.-]*", back, re.ASCII) else "/", 303)
+
+
+def _from() -> str:
+    return f"from {request.remote_addr}"

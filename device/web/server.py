@@ -1,0 +1,127 @@
+"""`veingate web`: the page on a real server, in a process that gives way to the door's."""
+
+import os
+import signal
+import socket
+import ssl
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from cheroot import wsgi
+from cheroot.server import HTTPConnection
+from cheroot.ssl.builtin import BuiltinSSLAdapter
+
+from device.errors import Failure
+from device.settings.web import WebSettings
+from device.web.app import create_app
+from device.web.certificate import fingerprint, machine_names
+from device.web.guard import MAX_UPLOAD_BYTES
+from device.web.office import Office, say
+from models.errors import BadInput
+
+THREADS = 12  # no request waits for news, and a silent connection holds none of them
+NICENESS = 10
+_USE_HTTPS = b"HTTP/1.0 400 Bad Request\r\n\r\nPut https:// in front of this address.\n"
+
+
+def serve(office: Office, port: int | None) -> None:
+    os.nice(max(NICENESS - os.nice(0), 0))
+    stop = stop_on_signal()
+    office.state.create_if_new()
+    with listening(office, port) as address:
+        say(f"The admin page is at {address}")
+        if certificate := office.settings.web.certificate:
+            say(f"Its certificate's SHA-256 fingerprint is {fingerprint(Path(certificate))}")
+        with office.welcoming:
+            office.first_code()
+        with suppress(Failure):  # so that the first visitor need not wait for it
+            office.trends()
+        stop.wait()
+
+
+def stop_on_signal() -> threading.Event:
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: stop.set())
+    return stop
+
+
+@contextmanager
+def listening(office: Office, port: int | None) -> Iterator[str]:
+    """Yields its address."""
+    settings = office.settings.web
+    port = settings.port if port is None else port
+    server = _Server((settings.listen, port), create_app(office), THREADS, "veingate")
+    server.request_queue_size, server.shutdown_timeout = 64, 1
+    server.max_request_header_size, server.max_request_body_size = 2**15, MAX_UPLOAD_BYTES
+    server.keep_alive_conn_limit = 200
+    server.ssl_adapter = _tls(settings)
+    try:
+        server.prepare()
+    except OSError as error:
+        why = str(error).rpartition("] ")[2].rstrip(")").lower()
+        raise Failure(
+            f"cannot listen on {settings.listen}, port {port}: {why}; try --port"
+        ) from None
+    thread = threading.Thread(target=server.serve, daemon=True)
+    thread.start()
+    try:
+        host = f"[{settings.listen}]" if ":" in settings.listen else settings.listen
+        if settings.listen in ("0.0.0.0", "::"):
+            host = (*settings.names, machine_names()[-1])[0]
+        yield f"{'https' if server.ssl_adapter else 'http'}://{host}:{server.bind_addr[1]}/"
+    finally:
+        server.stop()
+
+
+def _tls(settings: WebSettings) -> BuiltinSSLAdapter | None:
+    if not settings.certificate:
+        return None
+    try:
+        adapter = _LateHandshake(settings.certificate, settings.key or settings.certificate)
+    except ssl.SSLError:
+        raise BadInput(
+            f"{settings.certificate} and web.key are not a certificate and its key, in PEM"
+        ) from None
+    except OSError as error:
+        raise BadInput(f"web.certificate or web.key: {error.strerror}") from None
+    adapter.context.minimum_version = ssl.TLSVersion.TLSv1_2
+    return adapter
+
+
+class _LateHandshake(BuiltinSSLAdapter):
+    """Its parent shakes hands on the one thread that accepts, where a silent client stops all."""
+
+    def wrap(self, sock: socket.socket) -> tuple[ssl.SSLSocket, dict[str, str]]:
+        wrapped = self.context.wrap_socket(sock, server_side=True, do_handshake_on_connect=False)
+        return wrapped, {"wsgi.url_scheme": "https", "HTTPS": "on"}
+
+
+class _Connection(HTTPConnection):
+    def communicate(self) -> Any:
+        """True keeps it open."""
+        if not isinstance(self.socket, ssl.SSLSocket) or self.socket.version():
+            return super().communicate()  # type: ignore[no-untyped-call]
+        try:
+            self.socket.do_handshake()
+        except OSError as error:  # most often a browser that does not trust us yet
+            if getattr(error, "reason", "") == "HTTP_REQUEST":
+                with suppress(OSError):
+                    os.read(self.socket.fileno(), 2**15)
+                    os.write(self.socket.fileno(), _USE_HTTPS)
+            return False
+        return True
+
+
+class _Server(wsgi.Server):
+    ConnectionClass = _Connection
+
+    def process_conn(self, conn: HTTPConnection) -> None:
+        """Browsers open connections in advance. One gets a thread only once it speaks."""
+        if conn.last_used is None:
+            self.put_conn(conn)
+        else:
+            super().process_conn(conn)

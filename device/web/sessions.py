@@ -1,0 +1,70 @@
+"""Who is signed in. It is all in memory, so a restart signs everyone out."""
+
+import hmac
+import secrets
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+LONGEST_S = 12 * 3600
+MOST_FOR_AN_ACCOUNT = 20
+
+
+@dataclass(frozen=True)
+class Upload:
+    id: str
+    name: str
+    content: bytes
+
+
+@dataclass
+class Session:
+    account_id: str
+    began_at: float
+    used_at: float
+    notices: list[tuple[str, str]] = field(default_factory=list)  # tone and text, shown once
+    upload: Upload | None = None  # between its preview and its import
+
+
+class Sessions:
+    def __init__(self, idle_s: float, now: Callable[[], float]) -> None:
+        self._idle_s = idle_s
+        self._now = now
+        self._lock = threading.Lock()
+        self._by_cookie: dict[str, Session] = {}
+        self._key = secrets.token_bytes()
+
+    def begin(self, account_id: str) -> tuple[str, Session]:
+        """With a new cookie, so that one planted beforehand is worth nothing."""
+        cookie, session = new_cookie(), Session(account_id, self._now(), self._now())
+        with self._lock:
+            live = {key: old for key, old in self._by_cookie.items() if self._is_live(old)}
+            own = [key for key, old in live.items() if old.account_id == account_id]
+            for key in own[: 1 - MOST_FOR_AN_ACCOUNT]:
+                del live[key]
+            self._by_cookie = {**live, cookie: session}
+        return cookie, session
+
+    def find(self, cookie: str, renew: bool) -> Session | None:
+        session = self._by_cookie.get(cookie)
+        if not session or not self._is_live(session):
+            return None
+        if renew:
+            session.used_at = self._now()
+        return session
+
+    def end(self, cookie: str) -> None:
+        with self._lock:
+            self._by_cookie.pop(cookie, None)
+
+    def form_token(self, cookie: str) -> str:
+        """Another site cannot read it, so cannot send a form. It covers signing in as well."""
+        return hmac.digest(self._key, cookie.encode(), "sha256").hex()
+
+    def _is_live(self, session: Session) -> bool:
+        now = self._now()
+        return now - session.used_at < self._idle_s and now - session.began_at < LONGEST_S
+
+
+def new_cookie() -> str:
+    return secrets.token_urlsafe(32)

@@ -1,0 +1,86 @@
+import re
+
+import pytest
+from argon2 import PasswordHasher
+
+from device.control import submit
+from device.settings import Settings
+from device.store.changes import AddPerson
+from device.web import credentials
+from device.web.app import create_app
+from device.web.office import Office
+from tests.helpers import add_finger, command, json_lines
+
+PASSWORD = "lamp tiger orbit"
+
+
+class Visitor:
+    """A browser without scripts: it keeps its cookie, and sends the token that a page gave it."""
+
+    def __init__(self, site, address="127.0.0.1"):
+        self.client = site.app.test_client()
+        self.client.environ_base["REMOTE_ADDR"] = address
+        self.get = self.client.get
+
+    @property
+    def token(self):
+        return re.search(r'name="csrf" value="(\w+)"', self.get("/welcome").text)[1]
+
+    def post(self, url, /, **fields):
+        return self.client.post(url, data={"csrf": self.token, **fields})
+
+    def sign_in(self, name, password=PASSWORD):
+        return self.post("/sign-in", name=name, password=password)
+
+    @property
+    def is_signed_in(self):
+        return self.get("/more").status_code == 200
+
+
+class Site:
+    """The page with no terminal running, an admin `kim`, a volunteer `val`, and two people."""
+
+    password = PASSWORD
+
+    def __init__(self, state):
+        self.state, self.now = state, 0.0
+        self.office = Office(Settings(), state, now=lambda: self.now)
+        self.app = create_app(self.office)
+        self.app.testing = True
+
+    def furnish(self):
+        for name, role in (("kim", "admin"), ("val", "enrol")):
+            credentials.set_password(self.state, name, role, PASSWORD, "", None)
+        add_finger(self.state, "Ann", admin=True)
+        submit(self.state, AddPerson("Bo"))
+        return self
+
+    def visitor(self, name=None, **options):
+        visitor = Visitor(self, **options)
+        assert name is None or visitor.sign_in(name).status_code == 303
+        return visitor
+
+    def id_of(self, name):
+        return self.state.roster().find(name)
+
+    def person(self, name):
+        return self.state.roster().people[self.id_of(name)]
+
+    def logged(self, event):
+        return json_lines(command(self.state, "log", "--json", "--event", event).stdout)
+
+
+@pytest.fixture
+def bare_site(state, monkeypatch):
+    monkeypatch.setattr(credentials, "_HASHER", PasswordHasher(1, 8, 1))
+    return Site(state)
+
+
+@pytest.fixture
+def site(bare_site):
+    return bare_site.furnish()
+
+
+@pytest.fixture
+def admin(site):
+    return site.visitor("kim")

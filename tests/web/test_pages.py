@@ -1,0 +1,201 @@
+"""The daily work, through the pages."""
+
+import csv
+import html
+import io
+import json
+import re
+import shutil
+import time
+from contextlib import closing
+from datetime import date
+from urllib.parse import quote
+
+from device.control import submit
+from device.doors.pairing import accept_code, new_follower, pairing_code
+from device.log.entries import Entry
+from device.store.books import Books
+from device.store.changes import AddPerson, Details, EditPerson, SetGroup, SetHolidays
+from device.store.door_changes import Join, Pair
+from device.store.state import StateFolder
+from device.web import credentials
+from tests.helpers import add_finger, command
+
+MARKUP = """=<img src=x onerror=alert(1)>"'&{{7*7}}"""
+
+
+def edit(admin, person_id, **edits):
+    """Opens the form now, and returns what sends it."""
+    url = f"/people/{person_id}"
+    was = html.unescape(re.search(r'name="was" value="(.*?)"', admin.get(url).text)[1])
+    return lambda: admin.post(url, was=was, **json.loads(was) | edits)
+
+
+def upload(admin, content, **options):
+    return admin.post("/people/import", file=(io.BytesIO(content), "list.csv"), **options)
+
+
+def upload_id(answer):
+    return re.search(r'name="upload" value="(\w+)"', answer.text)[1]
+
+
+def test_every_page_opens_and_markup_stays_text_on_all_of_them(site, admin):
+    add_finger(site.state, MARKUP, MARKUP)
+    submit(site.state, SetGroup(MARKUP))
+    submit(site.state, EditPerson(MARKUP, Details(groups=[MARKUP], outside_id=MARKUP)))
+    submit(site.state, SetHolidays({date(2090, 1, 1): MARKUP}))
+    credentials.invite(site.state, MARKUP, "enrol", "", None)
+    credentials.make_token(site.state, MARKUP, None)
+    mistaken = f"/log?person={quote(MARKUP)}x"
+    waiting, seen, shown = {"/", f"/people?q={quote(MARKUP)}", mistaken}, set(), 0
+    while waiting:
+        seen.add(url := waiting.pop())
+        answer = admin.get(url, follow_redirects=True)
+        assert answer.status_code == (422 if url == mistaken else 200), url
+        assert "<img src=x" not in answer.text and not re.search(
+            r'(src|href)="(http|//)', answer.text
+        )
+        shown += "&lt;img src=x" in answer.text
+        waiting |= (
+            set(map(html.unescape, re.findall(r'<a [^>]*href="(/[^"]*)"', answer.text))) - seen
+        )
+    assert len(seen) > 40 and shown > 20
+    for url in ("/people/export", "/log/export"):
+        cells = [cell for row in csv.reader(io.StringIO(admin.post(url).text)) for cell in row]
+        assert "'" + MARKUP in cells and MARKUP not in cells
+
+
+def test_an_edit_is_logged_by_account_and_does_not_undo_a_change_made_meanwhile(site, admin):
+    save = edit(admin, site.id_of("Bo"), name="Bo Li", card="00:AB")
+    submit(site.state, EditPerson("Bo", Details(ends=date(2020, 1, 1), groups=[])))
+    assert save().status_code == 303
+    bo = site.person("Bo Li")
+    assert (bo.ends, bo.groups, bo.card) == (date(2020, 1, 1), (), "AB")
+    assert site.logged("person_changed")[-1]["by"] == "web:kim"
+
+
+def test_an_error_stands_beside_its_field_and_what_was_typed_is_kept(site, admin):
+    for edits, field in [({"name": "ann"}, "name"), ({"ends": "01/02/2027"}, "ends")]:
+        answer = edit(admin, site.id_of("Bo"), outside_id="kept", **edits)()
+        assert answer.status_code == 422
+        assert f'id="{field}-error"' in answer.text and 'value="kept"' in answer.text
+    assert site.person("Bo").outside_id == ""
+
+
+def test_the_last_admin_goes_only_after_a_second_yes(site, admin):
+    for action in ("suspend", "remove"):
+        answer = admin.post(f"/people/{site.id_of('Ann')}/{action}")
+        assert 'name="force"' in answer.text and "--force" not in answer.text
+    admin.post(f"/people/{site.id_of('Ann')}/remove", force="on")
+    assert not site.state.roster().fingers
+
+
+def test_search_ignores_accents_and_order_and_follows_a_rollback(site, admin, tmp_path):
+    def found(query):
+        return re.findall(r'class="name">(.*?)<', admin.get(f"/people?{query}").text)
+
+    shutil.copy(site.state.database_file, tmp_path / "old.db")
+    submit(site.state, AddPerson("Émile Noël", Details(outside_id="M-7", card="C0FFEE")))
+    for query in ("q=noel+EMI", "q=m-7", "q=00c0ffee", "q=e&page=99", "q=e&page=x"):
+        assert found(query) == ["Émile Noël"]
+    assert found("show=no_finger") == ["Bo", "Émile Noël"]
+    shutil.copy(tmp_path / "old.db", site.state.database_file)
+    submit(site.state, AddPerson("Cy"))
+    assert found("") == ["Ann", "Bo", "Cy"]
+
+
+def test_a_button_finger_gets_its_owner_and_a_pin_is_shown_once(site, admin):
+    add_finger(site.state, "Person 1", "finger 1")
+    bo = site.id_of("Bo")
+    admin.post(f"/people/{site.id_of('Person 1')}/merge/{bo}", finger="left index")
+    admin.post(f"/people/{bo}/pin")
+    pin = site.person("Bo").pin
+    assert [pin in admin.get(f"/people/{bo}").text for _ in range(2)] == [True, False]
+    held = admin.post(f"/people/{bo}/export")
+    assert [finger["name"] for finger in held.json["fingers"]] == ["left index"]
+    assert "png" not in held.text and pin not in held.text
+
+
+def test_an_import_changes_nothing_until_its_preview_is_accepted(site, admin):
+    content = "Name;Ends\r\nZoë;01/02/2030\r\n".encode("cp1252")
+    refused = upload(admin, content)
+    assert "choose its encoding" in refused.text
+    options = {"upload": upload_id(refused), "encoding": "cp1252"}
+    assert "choose the order" in admin.post("/people/import", **options).text
+    preview = admin.post("/people/import", dates="dmy", **options)
+    assert "Zoë: added, ends 2030-02-01" in preview.text and len(site.state.roster().people) == 2
+    assert admin.post("/people/import", upload="stale", apply="on").status_code == 422
+    assert admin.post("/people/import", dates="dmy", apply="on", **options).status_code == 303
+    assert site.person("Zoë").ends == date(2030, 2, 1)
+    assert upload(admin, b"name\n" + b"x" * 11 * 2**20).status_code == 413
+
+
+def test_groups_and_holidays_are_edited_and_a_new_group_overwrites_none(site, admin):
+    submit(site.state, Pair(new_follower("back")))
+    new = "/schedules/groups/new"
+    assert 'id="hours-error"' in admin.post(new, name="staff", hours="mon 9-5").text
+    assert 'id="name-error"' in admin.post(new, name="Default", hours="never").text
+    admin.post(
+        new, name="staff", hours="Mon to Fri 9am-5pm", needs_both="on", where="some", doors="back"
+    )
+    default, staff = json.loads(command(site.state, "groups", "list", "--json").stdout)
+    assert (default["hours"], staff["hours"]) == ("always", "mon-fri 09:00-17:00")
+    assert (staff["needs_both"], staff["doors"]) == (True, ["back"])
+    days = {"day": "2090-12-24", "until": "2090-12-26"}
+    admin.post("/schedules", name="Closed", **days)
+    assert "24 Dec 2090 to 26 Dec 2090" in admin.get("/schedules").text
+    admin.post("/schedules/holidays/remove", **days)
+    assert not site.state.roster().site.holidays
+
+
+def test_the_log_is_filtered_and_paged_and_trends_find_the_hard_finger(site, admin):
+    add_finger(site.state, "Bo")
+    roster, start = site.state.roster(), time.time() - 90_000
+    ids = {roster.people[f.person_id].name: (f.person_id, row) for row, f in roster.fingers.items()}
+    entries = []
+    for visit in range(60):
+        at = start + 100 * visit
+        entries.append(Entry(at, "retry", detail="moving"))
+        # Only Bo's grants come soon after a miss.
+        entries.append(
+            Entry(at + (40, 5)[visit % 2], "granted", "terminal", *ids[("Ann", "Bo")[visit % 2]])
+        )
+    with closing(Books(site.state, time.time)) as books:
+        books.record(entries)
+    first = admin.get("/log?kind=granted").text
+    older = admin.get(html.unescape(re.search(r'rel="next" href="(.*?)"', first)[1])).text
+    assert [text.count("<strong>Let in") for text in (first, older)] == [50, 10]
+    assert admin.post("/log/export", kind="granted", person="bo").text.count("granted") == 30
+    assert "No entry fits" in admin.get("/log?until=2001-01-01").text
+    for _ in range(2):  # the second time from memory
+        assert re.findall(r'class="figure">(\d+)', admin.get("/trends").text) == ["60", "60", "0"]
+    [bo] = json.loads(command(site.state, "trends", "--json").stdout)["second_tries"]
+    assert (bo["person"], bo["second_tries"], bo["entries"]) == ("Bo", 30, 30)
+
+
+def test_a_backup_takes_the_password_again_and_restores(site, admin, tmp_path):
+    phrases = {"passphrase": "for the file", "again": "for the file"}
+    assert admin.post("/backup", password="wrong", **phrases).status_code == 422
+    with admin.post("/backup", password=site.password, **phrases) as answer:
+        (tmp_path / "got.backup").write_bytes(answer.data)
+    fresh = StateFolder(tmp_path / "fresh")
+    assert command(fresh, "restore", tmp_path / "got.backup", stdin="for the file").exit_code == 0
+    assert fresh.roster().people == site.state.roster().people
+    assert site.logged("backed_up")[0]["by"] == "web:kim"
+
+
+def test_without_a_terminal_or_a_log_the_page_says_so_and_still_locks_down(site, admin):
+    admin.post("/door/unlock")
+    assert "The terminal is not running" in admin.get("/").text
+    site.state.log_file.write_bytes(b"damaged" * 1000)
+    admin.post("/door/lockdown")
+    assert "Locked down" in admin.get("/").text and site.state.roster().lockdown
+
+
+def test_a_follower_shows_people_as_read_only(bare_site):
+    submit(bare_site.state, Join(*accept_code(pairing_code(new_follower("back")))))
+    credentials.set_password(bare_site.state, "kim", "admin", bare_site.password, "", None)
+    admin = bare_site.visitor("kim")
+    for url in ("/people", "/enrol", "/schedules"):
+        assert "Change them there" in admin.get(url).text
+    assert "follows a primary" in admin.post("/people/new", name="Cy").text
