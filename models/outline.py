@@ -17,6 +17,7 @@ STEP_COST = 0.012  # keeps a faint edge straight; more would cut the corners of 
 STRONG_EDGE = 0.3  # log steps above this count for little more, so length beats brightness
 SOFT_EDGE = 0.08  # the largest step expected from veins and shading
 UNSEEN_EDGE = 0.08  # credit for following the frame's border, where the finger may leave it
+GLARE_FADE = 3  # against a bright surround, an edge at half its level counts 2**-this as much
 FIT_TOLERANCE_PX = 2.0
 STIFFNESS = np.diag([0.0, 1e-3, 0.06, 0.5])  # stops the cubic from curling where the edge is unseen
 
@@ -45,11 +46,8 @@ class Outline:
 def find_outline(frame: Frame) -> Outline:
     """Trace both edges for both kinds of surround, and keep the kind that explains more."""
     steps = _inward_steps(frame)
-    pooled = steps[:, :, 0::2] + steps[:, :, 1::2]
-    evidence = np.empty((COLUMNS, 2, 2, SEARCH_ROWS // 2), np.float32)
-    np.tanh(pooled * (0.5 / STRONG_EDGE), out=evidence[:, 0])
-    evidence[:, 0] *= STRONG_EDGE
-    np.negative(evidence[:, 0], out=evidence[:, 1])
+    evidence = np.tanh((steps[..., 0::2] + steps[..., 1::2]) * (0.5 / STRONG_EDGE))
+    evidence *= STRONG_EDGE
     evidence[..., 0] = UNSEEN_EDGE
     # A finger has no sharp edge inside it, so an edge with another one further in is housing.
     further_in = np.maximum.accumulate(evidence[..., :2:-1], axis=3)[..., ::-1]
@@ -58,7 +56,7 @@ def find_outline(frame: Frame) -> Outline:
     dark, bright = totals[-1].max(axis=2).sum(axis=1)
     bright_surround = bool(bright > dark)
     paths = np.array([_walk_back(totals[:, int(bright_surround), side]) for side in (0, 1)])
-    rows, strength = _refine(-steps if bright_surround else steps, paths)
+    rows, strength = _refine(steps[:, int(bright_surround)], paths)
     trust = np.where(paths > 0, np.minimum(strength / STRONG_EDGE, 1), np.float32(0))
     top, bottom = _fit_cubics(rows, trust)
     contrast = float(np.sort(strength, axis=1)[:, COLUMNS // 2].max())
@@ -66,15 +64,18 @@ def find_outline(frame: Frame) -> Outline:
 
 
 def _inward_steps(frame: Frame) -> Floats:
-    """(column, side, row from that side): the rise in log intensity toward the middle."""
+    """(column, surround, side, row from that side): the log step from surround to finger."""
     narrow = cv2.resize(frame, (COLUMNS, FRAME_HEIGHT), interpolation=cv2.INTER_AREA)
     narrow = cv2.morphologyEx(narrow, cv2.MORPH_CLOSE, _HAIR)
     # The offset keeps noise in a black surround from looking like an edge.
     offset = 2 + 0.25 * cv2.mean(narrow[90:150])[0]
     log = np.log(narrow.T.astype(np.float32) + np.float32(offset))
     sides = np.stack([log[:, : SEARCH_ROWS + 2], log[:, : -SEARCH_ROWS - 3 : -1]], axis=1)
-    steps = np.zeros((COLUMNS, 2, SEARCH_ROWS), np.float32)
-    np.subtract(sides[:, :, 4:], sides[:, :, :-4], out=steps[:, :, 2:])
+    steps = np.zeros((COLUMNS, 2, 2, SEARCH_ROWS), np.float32)
+    outer = sides[:, :, :-4]
+    rise = np.subtract(sides[:, :, 4:], outer, out=steps[:, 0, :, 2:])
+    # Glare on the rim falls off inward as steeply as an edge, but from below the surround's level.
+    steps[:, 1, :, 2:] = -rise * np.exp(GLARE_FADE * (outer - outer.max(axis=2, keepdims=True)))
     return steps
 
 

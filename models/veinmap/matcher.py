@@ -16,7 +16,7 @@ from models.veinmap.normalise import normalise
 from models.veinmap.template import pack
 
 SHIPPED_WEIGHTS = Path(__file__).with_name("weights.npz")
-REVISION = 1  # raise it when this package's code changes templates, to rebuild them
+REVISION = 2  # raise it when this package's code changes templates, to rebuild them
 
 
 class Veinmap:

@@ -41,6 +41,14 @@ def test_a_stronger_housing_edge_further_out_is_not_the_finger():
     assert np.abs(found.bottom - 180).max() < 2
 
 
+def test_glare_on_the_rim_does_not_pull_in_the_edge_against_a_bright_surround():
+    glare = 25 + 190 * np.exp(-((np.minimum(Y - 50, 190 - Y) / 14) ** 2))
+    found = find_outline(as_frame(bar(50, 190, inside=glare, outside=255)))
+    assert found.bright_surround
+    assert np.abs(found.top - 50).max() < 2
+    assert np.abs(found.bottom - 190).max() < 2
+
+
 def test_a_dark_hair_is_not_an_edge():
     found = find_outline(as_frame(bar(40, 200, outside=70) * hair(0.7)))
     assert np.abs(found.top - 40).max() < 2
