@@ -1,8 +1,6 @@
 """A new follower takes many fingers through Mosquitto with TLS, and then hears of removals.
 
-    python -m tests.benchmarks.doors [FINGERS]
-
-Every finger is one generated finger's real placements and template, so the sizes are true.
+python -m tests.benchmarks.doors [FINGERS]
 """
 
 import statistics
@@ -14,29 +12,18 @@ from tempfile import TemporaryDirectory
 
 from device.control import give, submit
 from device.orders import GetStatus
-from device.store.changes import Biometrics, EnrolNamed, Remove
+from device.store.changes import Remove
 from device.store.state import StateFolder
-from device.store.writing import write
-from tests.helpers import command, save_finger
+from tests.benchmarks.stores import fill
+from tests.helpers import command
 from tests.processes import Mosquitto, Program, until
 
 REMOVALS = 20
 
 
-def fill(state, count, folder):
-    command(state, "enrol", "p0", "--finger", "index", *save_finger(folder / "finger", 1))
-    with closing(state.open()) as db:
-        [(finger_id, model)] = db.execute("SELECT finger_id, model FROM templates")
-        finger = Biometrics(db.placements(finger_id), model, db.template(finger_id, model), 10**9)
-        db.execute("PRAGMA synchronous = OFF")
-        for number in range(1, count):
-            write(db, EnrolNamed(f"p{number}", "index", False, finger), "benchmark", time.time())
-        db.execute("DELETE FROM outbox")
-
-
 def main(folder, count):
     primary, follower = StateFolder(folder / "main"), StateFolder(folder / "shop")
-    fill(primary, count, folder)
+    fill(primary, count)
     command(follower, "doors", "join", command(primary, "doors", "pair", "shop").stdout)
     with ExitStack() as stack:
 
