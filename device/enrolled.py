@@ -1,7 +1,8 @@
 """The enrolled fingers as the matcher holds them, kept in step with the store."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import lru_cache
 
 from device.control import Writer
 from device.errors import Failure
@@ -19,8 +20,10 @@ from models.progress import Progress, silent
 from models.reasons import Reason
 from models.recogniser import Probe, Recogniser
 from models.sample import Sample, crop_to_png, frame_from_png
+from models.templates import Details, details_of
 
 _CACHE_BATCH = 50  # templates in one write
+_DETAILS_KEPT = 1_000  # fingers; the rest are read from the store when a search shortlists them
 _DEFAULTS = MatcherSettings()
 
 
@@ -33,27 +36,36 @@ class Enrolled:
         settings: MatcherSettings = _DEFAULTS,
     ) -> None:
         """Without a writer, nothing is learnt, and rebuilt templates are not cached."""
-        self.roster = Roster()
-        self.recogniser = Recogniser(matcher, settings.false_grant_rate)
+        self._details = lru_cache(_DETAILS_KEPT)(self._fetch_details)
+        self.recogniser = Recogniser(matcher, settings.false_grant_rate, self._details)
         self._settings = settings
         self._db = db
         self._writer = writer
+        self._revision = 0
+        self._roster = Roster()
+        self._uncached: dict[str, bytes] = {}  # templates that the store would not take
+
+    @property
+    def roster(self) -> Roster:
+        """Loaded only if it is asked for, which opening the door never does."""
+        self._roster.refresh(self._db)
+        return self._roster
 
     def sync(self, progress: Progress = silent) -> None:
-        rebuilt: dict[str, bytes] = {}
-        for finger_id in progress(self.roster.refresh(self._db), "Loading fingers"):
-            self.recogniser.remove(finger_id)
-            template = self._db.template(finger_id, self.recogniser.model)
-            if template is None:
-                placements = self._db.placements(finger_id)
-                if not placements:  # removed
-                    continue
-                template = rebuilt[finger_id] = self.recogniser.template(self._probes(placements))
-            self.recogniser.add(finger_id, template)
-            if len(rebuilt) == _CACHE_BATCH:
-                self._cache(rebuilt)
-                rebuilt = {}
-        self._cache(rebuilt)
+        if (revision := self._db.revision) == self._revision:
+            return
+        stale = []
+        for finger_id, summary in self._db.summaries(self.recogniser.model, self._revision):
+            if self._revision:
+                self.recogniser.remove(finger_id)
+                self._uncached.pop(finger_id, None)
+                self._details.cache_clear()
+            if summary:
+                self.recogniser.add(finger_id, summary)
+            else:
+                stale.append(finger_id)
+        self._rebuild(progress(stale, "Rebuilding templates") if stale else ())
+        self._revision = revision
 
     def identify(self, probe: Probe | Reason, light: Light | None = None) -> Decision:
         """`light` is unknown for a file."""
@@ -78,7 +90,7 @@ class Enrolled:
             for probe, light in zip(probes, lights, strict=True)
         ]
         template = self.recogniser.template(probes)
-        return Biometrics(placements, self.recogniser.model, template, self.roster.revision)
+        return Biometrics(placements, self.recogniser.model, template, self._revision)
 
     def _learnt(self, finger_id: str) -> list[Probe]:
         return self._probes(learnt_placements(self._db, finger_id))
@@ -87,7 +99,32 @@ class Enrolled:
         samples = (Sample.of(frame_from_png(kept.png, kept.top)) for kept in placements)
         return [self.recogniser.describe(sample) for sample in samples]
 
+    def _fetch_details(self, finger_id: str) -> Details:
+        """A command with another matcher may have replaced the stored template."""
+        cached = self._uncached.get(finger_id) or self._db.template(
+            finger_id, self.recogniser.model
+        )
+        return details_of(cached or self._build(finger_id))
+
+    def _build(self, finger_id: str) -> bytes:
+        """Empty for a finger that has been removed."""
+        probes = self._probes(self._db.placements(finger_id))
+        return self.recogniser.template(probes) if probes else b""
+
+    def _rebuild(self, finger_ids: Iterable[str]) -> None:
+        batch: dict[str, bytes] = {}
+        for finger_id in finger_ids:
+            if template := self._build(finger_id):
+                self.recogniser.add(finger_id, template)
+                batch[finger_id] = template
+            if len(batch) == _CACHE_BATCH:
+                self._cache(batch)
+                batch = {}
+        self._cache(batch)
+
     def _cache(self, templates: dict[str, bytes]) -> None:
         if templates and self._writer:
             with suppress(Failure):  # a full disk must not keep people out
                 self._writer(CacheTemplates(self.recogniser.model, templates))
+                return
+        self._uncached |= templates

@@ -36,10 +36,6 @@ _PLAIN_WORDS = {
 }
 
 
-class Strict(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """A part of a file, in which a misspelt key is an error."""
-
-
 def read_yaml(path: Path, shape: type[Shape], verbatim: Collection[str] = ()) -> Shape:
     """Letter case is ignored, except in the values of the keys named in `verbatim`.
 
@@ -64,11 +60,6 @@ def read_yaml(path: Path, shape: type[Shape], verbatim: Collection[str] = ()) ->
         raise BadInput(f"{path}: not a YAML file; save it as UTF-8 text") from None
     except ValueError as error:
         raise BadInput(f"{path}: {_in_plain_words(str(error))}") from None
-
-
-def check_range(name: str, value: float, low: float, high: float) -> None:
-    if not low <= value <= high:
-        raise ValueError(f"{name} is {value:.10g}; set it between {low:.10g} and {high:.10g}")
 
 
 class _Converter:

@@ -1,23 +1,18 @@
 """What the terminal and the evaluation need from a matcher, and the matchers by name."""
 
 from collections.abc import Iterator, Sequence
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from models.arrays import Features, Floats
 from models.decision import Candidate
 from models.errors import BadInput
-from models.kang.door import Hybrid
-from models.kang.method import Kang
-from models.kang.recipe import STRATEGIES, Recipe
-from models.paper_weights import PaperWeights
 from models.sample import Sample
 from models.veinmap.matcher import Veinmap
-from models.xi.centres import Comparator, PfsAmongPeers, PfsPhgtog, Phgtog
-from models.xi.comparators import COMPARATORS
-from models.xi.pyramids import PARTS
+
+if TYPE_CHECKING:
+    from models.paper_weights import PaperWeights
 
 DOOR_MATCHERS = ("veinmap", "phgtog", "pfs-phgtog", "hybrid")
-AMONG_PEERS = "pfs-phgtog:peers"
 
 
 class Method(Protocol):
@@ -60,33 +55,15 @@ class Matcher(Method, Protocol):
     def new_gallery(self) -> Gallery: ...
 
 
-def load_matcher(name: str, weights: PaperWeights | None = None) -> Matcher:
-    match name:
-        case "veinmap":
-            return Veinmap()
-        case "phgtog":
-            return Phgtog(weights or PaperWeights())
-        case "pfs-phgtog":
-            return PfsPhgtog(weights or PaperWeights())
-        case "hybrid":
-            return Hybrid(weights or PaperWeights())
-    raise BadInput(f"there is no door matcher named {name!r}; use {', '.join(DOOR_MATCHERS)}")
+def load_matcher(name: str, weights: "PaperWeights | None" = None) -> Matcher:
+    if name == "veinmap":
+        return Veinmap()
+    from models.kang.door import Hybrid  # a terminal on the default starts sooner without these
+    from models.paper_weights import PaperWeights
+    from models.xi.centres import PfsPhgtog, Phgtog
 
-
-def load_method(name: str, weights: PaperWeights | None = None) -> Method:
-    """A door matcher, or one of the papers' parts, comparators and combinations."""
-    if name in DOOR_MATCHERS:
-        return load_matcher(name, weights)
-    if name in COMPARATORS:
-        return Comparator(name)
-    weights = weights or PaperWeights()
-    if name in PARTS:
-        return Phgtog(weights, name)
-    if name == AMONG_PEERS:
-        return PfsAmongPeers(weights)
-    if name.partition(":")[0] in STRATEGIES:
-        return Kang(Recipe.named(name), weights)
-    known = ", ".join([*DOOR_MATCHERS, *PARTS, *COMPARATORS, AMONG_PEERS])
-    raise BadInput(
-        f"there is no matcher named {name!r}; use {known}, or a combination such as hybrid:hog+amv"
-    )
+    kinds = {"phgtog": Phgtog, "pfs-phgtog": PfsPhgtog, "hybrid": Hybrid}
+    if name not in kinds:
+        raise BadInput(f"there is no door matcher named {name!r}; use {', '.join(DOOR_MATCHERS)}")
+    matcher: Matcher = kinds[name](weights or PaperWeights())
+    return matcher

@@ -95,6 +95,10 @@ def _failed_test(sample: Sample) -> Reason | None:
     return None
 
 
+def finger_level(sample: Sample) -> float:
+    return quantile(sample.strip[_INNER][::2, ::2])
+
+
 def is_faint(sample: Sample) -> bool:
     log = np.log(sample.strip + np.float32(10))
     return vein_detail(log[_INNER], _smoothed(log))[0] < FAINT_DETAIL

@@ -18,15 +18,16 @@ from models.decision import (
     decide,
     lifted,
 )
-from models.imprint import IMPRINT_BYTES, Imprint
+from models.imprint import Imprint
 from models.matcher import Matcher
 from models.quality import find_flaw, is_faint
 from models.reasons import Reason
 from models.sample import Sample
+from models.templates import Details, Summary, details_of, join_template, summary_of
 from models.veinmap.matcher import Veinmap
-from models.veinmap.template import RECORD
+from models.veinmap.template import split
 
-REVISION = 1  # raise it when the outline, the strip or the imprint changes, to rebuild templates
+REVISION = 2  # raise it when the outline, the strip or the imprint changes, to rebuild templates
 GENERIC = 0.8  # of the self-similarity that is refused outright
 
 
@@ -53,16 +54,24 @@ class Refusal:
 class Recogniser:
     """Whichever matcher is chosen, veinmap vets every enrolment and confirms every grant."""
 
-    def __init__(self, matcher: Matcher, false_grant_rate: float = FALSE_GRANT_RATE) -> None:
+    def __init__(
+        self,
+        matcher: Matcher,
+        false_grant_rate: float = FALSE_GRANT_RATE,
+        details: Callable[[str], Details] | None = None,
+    ) -> None:
+        """Given a way to fetch a finger's `details`, it holds only the summaries."""
+        self._held: dict[str, Details] = {}
+        self._holds_details = details is None
+        self._details = details or self._held.__getitem__
         self._rate = false_grant_rate
         self._veinmap = matcher if isinstance(matcher, Veinmap) else Veinmap()
         self._other = None if matcher is self._veinmap else matcher
         self.model = f"{REVISION}-{self._veinmap.model}" + (
             f"+{matcher.model}" if self._other else ""
         )
-        self._gallery = self._veinmap.new_gallery()
+        self._gallery = self._veinmap.new_gallery(lambda finger_id: self._details(finger_id).maps)
         self._other_gallery = self._other.new_gallery() if self._other else None
-        self._imprints: dict[str, bytes] = {}
 
     def examine(self, frame: Frame) -> Probe | Reason:
         sample = Sample.of(frame)
@@ -86,7 +95,9 @@ class Recogniser:
 
     def _decide(self, probe: Probe, learnt: Learnt | None = None) -> Decision:
         found = self._gallery.search(probe.features)
-        in_place = probe.imprint.agreement(self._imprints[found[0].finger_id]) if found else 0.0
+        in_place = (
+            probe.imprint.agreement(self._details(found[0].finger_id).imprints) if found else 0.0
+        )
         evidence = Evidence(found, in_place, probe.self_similarity, self._gallery.placements)
         rules = self._veinmap.calibration, self._rate
         decision = decide(evidence, *rules)
@@ -143,22 +154,21 @@ class Recogniser:
         return Refusal(Reason.DISAGREES, min(strays)) if strays else probes
 
     def template(self, probes: Sequence[Probe]) -> bytes:
-        """The number of placements, their imprints, veinmap's template and any other's."""
         imprints = b"".join(probe.imprint.signs.tobytes() for probe in probes)
-        own = self._veinmap.template([probe.features for probe in probes])
+        codes, maps = split(self._veinmap.template([probe.features for probe in probes]))
         other = self._other.template([p.other_features for p in probes]) if self._other else b""
-        return bytes([len(probes)]) + imprints + own + other
+        return join_template(Summary(codes, other), Details(imprints, maps))
 
     def add(self, finger_id: str, template: bytes) -> None:
-        start = 1 + template[0] * IMPRINT_BYTES
-        end = start + template[0] * RECORD.itemsize
-        self._imprints[finger_id] = template[1:start]
-        self._gallery.add(finger_id, template[start:end])
+        summary = summary_of(template)
+        if self._holds_details:
+            self._held[finger_id] = details_of(template)
+        self._gallery.add(finger_id, summary.codes)
         if self._other_gallery:
-            self._other_gallery.add(finger_id, template[end:])
+            self._other_gallery.add(finger_id, summary.other)
 
     def remove(self, finger_id: str) -> None:
-        self._imprints.pop(finger_id, None)
+        self._held.pop(finger_id, None)
         self._gallery.remove(finger_id)
         if self._other_gallery:
             self._other_gallery.remove(finger_id)

@@ -17,7 +17,8 @@ class Rows:
         return self._records[: len(self.owners)]
 
     def add(self, finger_id: str, template: bytes) -> None:
-        self.remove(finger_id)
+        if finger_id in self._rows:
+            self.remove(finger_id)
         new = np.frombuffer(template, self._records.dtype)
         start, end = len(self.owners), len(self.owners) + len(new)
         if end > len(self._records):
@@ -39,6 +40,10 @@ class Rows:
                 self.owners[row] = owner
                 self._rows[owner][self._rows[owner].index(last)] = row
             self._records[last] = 0
+
+    def rank_in_finger(self, row: int) -> int:
+        """Which of its owner's placements a row holds."""
+        return self._rows[self.owners[row]].index(row)
 
     def candidates(self, rows: list[int], scores: Floats) -> list[Candidate]:
         """The owners of these rows, each with its best score, best first."""

@@ -3,18 +3,46 @@
 import logging
 import os
 import sys
+from collections.abc import Iterator
+from importlib import import_module
 from pathlib import Path
 
 import click
 
-from device.cli import backup, door, doors, fingers, groups, log, measure, people, terminal, web
 from device.cli.context import Options, complain
 from device.errors import Failure
 from device.settings import load_settings
 from models.errors import BadInput
 
+# Each has `COMMANDS`. They are imported in this order, only until the command is found.
+_MODULES = (
+    "terminal",
+    "door",
+    "fingers",
+    "people",
+    "log",
+    "groups",
+    "backup",
+    "rig",
+    "doors",
+    "web",
+    "bench",
+    "measure",
+)
+
+
+def _commands() -> Iterator[click.Command]:
+    for module in _MODULES:
+        yield from import_module(f"device.cli.{module}").COMMANDS
+
 
 class _Program(click.Group):
+    def list_commands(self, context: click.Context) -> list[str]:
+        return sorted(str(command.name) for command in _commands())
+
+    def get_command(self, context: click.Context, name: str) -> click.Command | None:
+        return next((command for command in _commands() if command.name == name), None)
+
     def invoke(self, context: click.Context) -> None:
         try:
             super().invoke(context)
@@ -36,11 +64,6 @@ class _Program(click.Group):
 def veingate(context: click.Context, config: Path | None, state: Path | None) -> None:
     """A finger-vein door terminal. Start with `veingate demo`."""
     context.obj = Options(load_settings(config), state, config)
-
-
-for module in (terminal, door, fingers, people, groups, log, backup, web, doors, measure):
-    for command in module.COMMANDS:
-        veingate.add_command(command)
 
 
 def main() -> None:

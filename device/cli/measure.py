@@ -1,51 +1,15 @@
-"""The commands that measure or rebuild the matcher: evaluate, bench, inspect, train and fit."""
+"""The commands that measure or rebuild the matcher: evaluate, inspect, train and fit."""
 
-import json
-from dataclasses import asdict
 from importlib.util import find_spec
 from pathlib import Path
 
 import click
 
-from device.cli.context import Options, progress_bar
+from device.cli.context import progress_bar
 from device.cli.evaluate import evaluate
 from device.cli.output import output
 from device.errors import Failure
 from models.errors import BadInput
-
-MAX_GALLERY = 100_000
-
-
-@click.command()
-@click.option("--matcher", "name", metavar="NAME", help="Instead of the one in the settings.")
-@click.option("--json", "as_json", is_flag=True, help="One JSON object; times are milliseconds.")
-@click.option(
-    "--gallery",
-    "sizes",
-    type=click.IntRange(1, MAX_GALLERY),
-    multiple=True,
-    default=[10, 1000],
-    show_default=True,
-    metavar="N",
-    help="Fingers enrolled. May be repeated.",
-)
-@click.pass_obj
-def bench(options: Options, name: str | None, as_json: bool, sizes: tuple[int, ...]) -> None:
-    """Time each stage on this machine, with generated fingers."""
-    from models.evaluation.timing import time_stages
-    from models.matcher import load_matcher
-
-    name = (name or options.settings.matcher.name).lower()
-    timings = time_stages(load_matcher(name), sizes, progress_bar)
-    if as_json:
-        click.echo(json.dumps({"matcher": name, **asdict(timings)}))
-        return
-    click.echo(f"{name}: median milliseconds on one core")
-    for stage, ms in timings.stages_ms.items():
-        click.echo(f"{stage:10}{ms:8.2f}")
-    click.echo(f"\n{'fingers':>10}{'search':>8}{'frame to decision':>19}")
-    for row in timings.galleries:
-        click.echo(f"{row.fingers:10,}{row.search_ms:8.2f}{row.frame_to_decision_ms:19.2f}")
 
 
 @click.command()
@@ -97,4 +61,4 @@ def inspect(image: Path, out: Path | None) -> None:
     click.echo(f"Wrote {out}.")
 
 
-COMMANDS = (evaluate, bench, inspect, train, fit)
+COMMANDS = (evaluate, inspect, train, fit)

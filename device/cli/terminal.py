@@ -7,7 +7,6 @@ from pathlib import Path
 import click
 from msgspec.structs import replace
 
-from device.cli import rig
 from device.cli.context import Options
 from device.cli.web import needing_web_extra, port_option
 from device.events import event_line
@@ -91,4 +90,4 @@ def run(options: Options, scenario: Path | None) -> None:
         run_terminal(settings, state, scene, SystemClock())
 
 
-COMMANDS = (demo, run, replay, *rig.COMMANDS)
+COMMANDS = (demo, run, replay)

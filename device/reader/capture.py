@@ -15,9 +15,9 @@ from device.reader.challenge import Challenge
 from device.reader.exposure import BLINDED_STEP, FIRST_DUTY, Exposure, end_levels
 from device.reader.presence import DARK_LEVEL, Presence
 from drivers.protocols import Shot
-from models.arrays import Floats, Frame, quantile
+from models.arrays import Floats, Frame
 from models.pose import misplacement
-from models.quality import find_flaw
+from models.quality import find_flaw, finger_level
 from models.reasons import Reason
 from models.sample import Sample
 from models.window import is_dirty
@@ -195,7 +195,7 @@ class Capture:
     def _captured(self, sample: Sample) -> Captured:
         total = self.light.amount * (1 + self._daylight / self.light.duty)
         empty = total * (self.presence.response or 0)
-        passed = quantile(sample.strip[8:-8:2, ::4]) / empty if empty else None
+        passed = finger_level(sample) / empty if empty else None
         return Captured(sample, replace(self.light, passed=passed), self._in_daylight)
 
     def _better_light(self, ends: tuple[float, float]) -> Light:

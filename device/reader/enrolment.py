@@ -38,18 +38,17 @@ class Enrolment:
     def __init__(self, enrolled: Enrolled, allowed: bool = False) -> None:
         """Unless it is `allowed` already, it starts with an admin's finger."""
         self.compared = False  # a placement has been held against the enrolled fingers
-        self._identify = enrolled.identify
+        self._enrolled = enrolled
         self._recogniser = enrolled.recogniser
-        self._roster = enrolled.roster
-        self._needs_admin = not (allowed or self._roster.armed)
+        self._needs_admin = not (allowed or self._enrolled.roster.armed)
         self._admin_id: str | None = None
         self._offered: list[tuple[Probe, Light]] = []
         self._refusals: list[Reason] = []
 
     def begin(self) -> Step:
-        if self._roster.site.following:
+        if self._enrolled.roster.site.following:
             return EnrolRefused(Reason.FOLLOWER, ended=True)
-        if self._needs_admin and not self._roster.has_admin_finger():
+        if self._needs_admin and not self._enrolled.roster.has_admin_finger():
             return EnrolRefused(Reason.NO_ADMIN, ended=True)
         return Enrolling("admin" if self._needs_admin else "finger")
 
@@ -89,10 +88,10 @@ class Enrolment:
         return EnrolRefused(reason, ended)
 
     def _authorise(self, probe: Probe, light: Light) -> Step:
-        decision = self._identify(probe, light)
+        decision = self._enrolled.identify(probe, light)
         if decision.verdict is Verdict.RETRY and decision.reason:
             return self.refuse(decision.reason)
-        holder = self._roster.holder(decision.finger_id)
+        holder = self._enrolled.roster.holder(decision.finger_id)
         if holder is None or not holder.person.admin:
             return EnrolRefused(Reason.NOT_ADMIN, ended=True)
         self._needs_admin, self._admin_id = False, holder.finger.person_id

@@ -54,6 +54,7 @@ class Reader:
         self._held: Captured | Reason | None = None
         self._lesson: Lesson | None = None
         self._heartbeat_due: float | None = None
+        self._has_beaten = False
         self._dirty_checks = 0
 
     def step(self, timeout_s: float) -> list[Report]:
@@ -158,13 +159,15 @@ class Reader:
         return self._dirty_checks >= DIRTY_CHECKS
 
     def _heartbeat(self, shot: Shot, now: float) -> list[Report]:
-        """The first one waits a beat, so that "ready" means that the empty window is known."""
+        """The first waits until the empty window is known, or for one beat."""
         if self._heartbeat_due is None:
             self._heartbeat_due = now + HEARTBEAT_S
+        if not self._has_beaten and self._capture.presence.response is not None:
+            self._heartbeat_due = min(self._heartbeat_due, now)
         # Checks of the LEDs are brief, and their frames say nothing about dirt.
         if now < self._heartbeat_due + (0 if self._capture.shows_window else HEARTBEAT_S):
             return []
-        self._heartbeat_due = now + HEARTBEAT_S
+        self._heartbeat_due, self._has_beaten = now + HEARTBEAT_S, True
         if self._capture.shows_window:
             dirty = self._capture.sees_dirt(shot.frame)
             self._dirty_checks = self._dirty_checks + 1 if dirty else 0

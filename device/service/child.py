@@ -24,7 +24,7 @@ from models.progress import Item
 FRAME_WAIT_S = 0.1
 LOADING_BEAT = 100  # fingers between signs of life
 ORPHAN_GRACE_S = 1.0
-PRESS = "admin"
+START, PRESS = "start", "admin"
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 log = logging.getLogger(__name__)
@@ -38,8 +38,10 @@ class ReaderJob:
     clock: SystemClock
 
 
-def run_reader(job: ReaderJob, door: Connection) -> None:
-    """The door sends `PRESS`, a task to guide, or None to end one. Its closing means stop."""
+def run_reader(job: ReaderJob, door: Connection, inherited: Connection | None) -> None:
+    """The door sends `START`, then `PRESS`, tasks, and None to end one. Its closing means stop."""
+    if inherited:
+        inherited.close()  # the door's own end, which would never be seen to close
     for stop in STOP_SIGNALS:
         signal.signal(stop, signal.SIG_IGN)  # these reach the whole group; the door goes first
     threading.Thread(target=_die_with_parent, daemon=True).start()
@@ -62,6 +64,7 @@ def _read(job: ReaderJob, door: Connection) -> None:
                 door.send(Loading())
             yield item
 
+    door.recv()
     writer = partial(submit, job.state)
     scene = job.scene if job.settings.camera.driver == "simulated" else None
     with open_reader(job.settings, job.state, writer, scene, job.clock, progress) as reader:

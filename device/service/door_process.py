@@ -39,13 +39,13 @@ def run_terminal(settings: Settings, state: StateFolder, scene: Scene, clock: Sy
     for number in STOP_SIGNALS:
         signal.signal(number, note_stop)
 
-    with closing(Printer(sys.stdout.fileno())) as printer:
+    job = ReaderJob(settings, state, scene, clock)
+    with closing(ReaderProcess(job)) as reader, closing(Printer(sys.stdout.fileno())) as printer:
 
         def publish(event: Event) -> None:
             printer.print(event_line(event, clock.now(), clock.wall()))
 
-        job = ReaderJob(settings, state, scene, clock)
-        keep_door(job, lambda: closing(ReaderProcess(job)), publish, lambda: bool(stops))
+        keep_door(job, lambda: closing(reader.start()), publish, lambda: bool(stops))
 
 
 def keep_door(

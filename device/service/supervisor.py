@@ -5,10 +5,11 @@ import multiprocessing
 import threading
 from collections import deque
 from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
 
 from device.guidance import Guided
 from device.link import Report
-from device.service.child import PRESS, ReaderJob, run_reader
+from device.service.child import PRESS, START, ReaderJob, run_reader
 from device.wiring import darken
 from drivers.protocols import HardwareError
 
@@ -22,13 +23,19 @@ class ReaderProcess:
     """A thread does all that can block: starting, killing, sending and receiving."""
 
     def __init__(self, job: ReaderJob) -> None:
+        """Make it before there are threads, pins or a lock, which the reader would inherit."""
         self._job = job
         self._reports: deque[Report] = deque()
         self._messages: deque[str | Guided | None] = deque()
         self._end_life = threading.Event()
         self._closing = False
         self._thread = threading.Thread(target=self._supervise, daemon=True)
+        self._life = self._give_life(fork=True)  # which saves importing everything again
+
+    def start(self) -> "ReaderProcess":
+        """Only now may the reader touch the camera."""
         self._thread.start()
+        return self
 
     def reports(self) -> list[Report]:
         return [self._reports.popleft() for _ in range(len(self._reports))]
@@ -45,26 +52,37 @@ class ReaderProcess:
     def close(self) -> None:
         self._closing = True
         self._end_life.set()
-        self._thread.join(3 * STOP_S)
+        if self._thread.ident:
+            self._thread.join(3 * STOP_S)
+        else:
+            self._life[0].kill()
+            self._life[0].join(STOP_S)
 
     def _supervise(self) -> None:
         """A reader that dies is not replaced until the door asks, which paces a crash loop."""
-        while not self._closing:
+        first = True
+        while first or not self._closing:
             try:
-                self._one_life()
+                self._see_out(*(self._life if first else self._give_life(fork=False)))
             except OSError as error:
                 log.error("The reader could not be started: %s", error)
+            first = False
             self._end_life.wait()
             self._end_life.clear()
 
-    def _one_life(self) -> None:
-        # Spawned, not forked, so that it inherits neither the pins nor the store's lock.
-        context = multiprocessing.get_context("spawn")
+    def _give_life(self, fork: bool) -> tuple[BaseProcess, Connection]:
+        context = (
+            multiprocessing.get_context("fork") if fork else multiprocessing.get_context("spawn")
+        )
         ours, theirs = context.Pipe()
-        process = context.Process(target=run_reader, args=(self._job, theirs), name="reader")
+        inherited = ours if fork else None
+        process = context.Process(target=run_reader, args=(self._job, theirs, inherited))
+        with theirs:
+            process.start()
+        return process, ours
+
+    def _see_out(self, process: BaseProcess, ours: Connection) -> None:
         with ours:
-            with theirs:
-                process.start()
             self._messages.clear()
             self._relay_messages(ours)
         process.join(STOP_S)
@@ -79,6 +97,7 @@ class ReaderProcess:
 
     def _relay_messages(self, pipe: Connection) -> None:
         try:
+            pipe.send(START)
             while not self._end_life.is_set():
                 if pipe.poll(POLL_S):
                     self._reports.append(pipe.recv())

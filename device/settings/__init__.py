@@ -8,7 +8,7 @@ from device.settings.hardware import CameraSettings, GpioSettings, LedSettings, 
 from device.settings.matching import MatcherSettings
 from device.settings.records import BackupSettings, ClockSettings, LogSettings, PeopleSettings
 from device.settings.web import WebSettings
-from device.yaml_files import Strict, read_yaml
+from device.strict import Strict
 
 
 class Settings(Strict, frozen=True):
@@ -34,5 +34,9 @@ class Settings(Strict, frozen=True):
 
 
 def load_settings(path: Path | None) -> Settings:
+    if path is None:
+        return Settings()
+    from device.yaml_files import read_yaml
+
     verbatim = "folder", "time_zone", "certificate", "key", *building.VERBATIM_KEYS
-    return read_yaml(path, Settings, verbatim) if path else Settings()
+    return read_yaml(path, Settings, verbatim)

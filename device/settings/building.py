@@ -3,7 +3,7 @@
 from typing import Literal
 from urllib.parse import urlsplit
 
-from device.yaml_files import Strict, check_range
+from device.strict import Strict, check_range
 
 VERBATIM_KEYS = (
     "reader",

@@ -1,6 +1,6 @@
 """Settings of the door and of enrolment at it."""
 
-from device.yaml_files import Strict, check_range
+from device.strict import Strict, check_range
 
 
 class DoorSettings(Strict, frozen=True):

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from device.yaml_files import Strict, check_range
+from device.strict import Strict, check_range
 from drivers.pwm import CHANNELS
 
 # The level of a pin from power-on until config.txt takes effect must be the locked one.

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from device.yaml_files import Strict
+from device.strict import Strict
 
 
 class MatcherSettings(Strict, frozen=True):

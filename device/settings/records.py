@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from zoneinfo import ZoneInfo, available_timezones
 
-from device.yaml_files import Strict, check_range
+from device.strict import Strict, check_range
 
 SYSTEM_ZONE = Path("/etc/localtime")
 

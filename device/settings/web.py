@@ -4,7 +4,7 @@ import os
 import re
 from ipaddress import ip_address
 
-from device.yaml_files import Strict, check_range
+from device.strict import Strict, check_range
 
 
 class WebSettings(Strict, frozen=True):

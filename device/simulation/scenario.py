@@ -8,7 +8,8 @@ from typing import Literal
 import numpy as np
 from msgspec import structs
 
-from device.yaml_files import Strict, check_range, read_yaml
+from device.strict import Strict, check_range
+from device.yaml_files import read_yaml
 from drivers.protocols import Code
 from drivers.simulated.scene import (
     SLIDE_S,

@@ -17,6 +17,8 @@ from device.store.schema import APPLICATION_ID, FORMAT_VERSION, format_of, migra
 from device.store.sealing import Sealer
 
 Record = TypeVar("Record")
+_PAGE = 500
+_LAST_ROW = 2**63 - 1
 _DECODERS: dict[str, msgpack.Decoder[Any]] = {
     "people": msgpack.Decoder(Person),
     "fingers": msgpack.Decoder(Finger),
@@ -98,6 +100,30 @@ class Database(SqliteFile):
                 "SELECT id, sealed FROM placements WHERE finger_id = ? ORDER BY rowid", finger_id
             )
             return [self.unseal(sealed, f"{finger_id}/{row}", Placement) for row, sealed in rows]
+
+    def summaries(self, model: str, since: int) -> Iterator[tuple[str, bytes | None]]:
+        """For each finger changed since then: None if it is removed, or has to be rebuilt.
+
+        They come a page at a time, so that no writer waits for all of them.
+        """
+        join = "LEFT JOIN summaries s ON s.finger_id = f.id"
+        after = since, _LAST_ROW
+        while True:
+            with self.reading():
+                column, joined = ("s.sealed", join) if format_of(self) > 1 else ("NULL", "")
+                rows = self.execute(
+                    f"SELECT f.revision, f.rowid, f.id, {column} FROM fingers f {joined} "
+                    f"WHERE (f.revision, f.rowid) > (?, ?) ORDER BY 1, 2 LIMIT {_PAGE}",
+                    *after,
+                )
+            for _, _, row, sealed in rows:
+                try:
+                    yield row, sealed and self.sealer.unseal(sealed, f"{row}/{model}/summary")
+                except InvalidTag:  # another model's, or damaged
+                    yield row, None
+            if len(rows) < _PAGE:
+                return
+            after = rows[-1][:2]
 
     def template(self, finger_id: str, model: str) -> bytes | None:
         """None if it has to be rebuilt. It is only a cache, so damage to it is no error."""

@@ -13,6 +13,7 @@ from device.store.learnt import Learn, put_learnt
 from device.store.names import clean_name, fold_name
 from device.store.records import BUILT_IN_RULES, SITE_ID, Finger, Group, Habit, Person, Rule, Site
 from device.store.withdrawals import Withdrawals
+from models.templates import summary_part
 
 
 def new_id() -> str:
@@ -103,17 +104,19 @@ class Ledger:
 
     def put_template(self, finger_id: str, model: str, template: bytes) -> None:
         """Replaces the finger's others. One rebuilt while it was being removed is dropped."""
+        if not self.db.execute("SELECT 1 FROM fingers WHERE id = ? AND sealed NOT NULL", finger_id):
+            return
+        seal, place = self.db.sealer.seal, f"{finger_id}/{model}"
         self.db.execute("DELETE FROM templates WHERE finger_id = ?", finger_id)
         self.db.execute(
-            "INSERT INTO templates SELECT id, ?, ? FROM fingers WHERE id = ? AND sealed NOT NULL",
-            model,
-            self.db.sealer.seal(template, f"{finger_id}/{model}"),
-            finger_id,
+            "INSERT INTO templates VALUES (?, ?, ?)", finger_id, model, seal(template, place)
         )
+        summary = seal(summary_part(template), f"{place}/summary")
+        self.db.execute("INSERT OR REPLACE INTO summaries VALUES (?, ?)", finger_id, summary)
 
     def erase_finger(self, finger_id: str) -> None:
         self.check_primary()
-        for table in ("placements", "templates", "learnt"):
+        for table in ("placements", "templates", "summaries", "learnt"):
             self.db.execute(f"DELETE FROM {table} WHERE finger_id = ?", finger_id)
         self.db.execute(
             "UPDATE fingers SET sealed = NULL, revision = ? WHERE id = ?", self.revision, finger_id

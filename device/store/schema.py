@@ -34,6 +34,7 @@ _STEPS = (
     CREATE TABLE rules (id TEXT PRIMARY KEY, revision INTEGER NOT NULL, sealed BLOB);
     CREATE TABLE outbox (revision INTEGER PRIMARY KEY, sealed BLOB NOT NULL);
     CREATE TABLE removed_at_primary (id TEXT PRIMARY KEY) WITHOUT ROWID;
+    CREATE TABLE summaries (finger_id TEXT PRIMARY KEY REFERENCES fingers, sealed BLOB NOT NULL);
     CREATE TABLE learnt (
         finger_id TEXT PRIMARY KEY REFERENCES fingers, habit BLOB, placements BLOB
     );

@@ -10,7 +10,8 @@ from models.evaluation.rates import Proportion
 from models.evaluation.split import ENROLLED_SAMPLES, score_split
 from models.evaluation.table import ScoreTable, Summary, summarise
 from models.kang.method import Kang
-from models.matcher import AMONG_PEERS, DOOR_MATCHERS, load_matcher, load_method
+from models.matcher import DOOR_MATCHERS, load_matcher
+from models.methods import AMONG_PEERS, load_method
 from models.paper_weights import PaperWeights
 from models.progress import Progress, silent
 from models.xi.centres import PfsPhgtog, Phgtog

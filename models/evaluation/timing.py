@@ -3,10 +3,14 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from statistics import median
+
+import numpy as np
 
 from models.arrays import Frame
 from models.generated.placement import generated_frame
+from models.liveness import failure_to_follow
 from models.matcher import Matcher
 from models.outline import find_outline
 from models.progress import Item, Progress, silent
@@ -14,11 +18,13 @@ from models.quality import find_flaw
 from models.recogniser import Recogniser
 from models.sample import Sample
 from models.strip import unroll
+from models.templates import Details, details_of
+from models.window import is_dirty
 
-DISTINCT_FINGERS = 250  # a larger gallery repeats these, which costs a search just as much
+DISTINCT_FINGERS = 60  # a larger gallery repeats these, which costs a search just as much
 PLACEMENTS = 3
 PROBES = 30
-ROUNDS = 7
+ROUNDS = 5
 
 
 @dataclass(frozen=True)
@@ -43,42 +49,56 @@ def median_ms(work: Callable[[Item], object], items: Sequence[Item], rounds: int
     return round(1000 * median(times), 4)
 
 
+@cache
+def _sample(finger: int, placement: int) -> Sample:
+    return Sample.of(generated_frame(finger, placement))
+
+
 class Bench:
     """A recogniser that can be filled with generated fingers, and fresh placements to try on it."""
 
     def __init__(self, matcher: Matcher) -> None:
-        self.recogniser = Recogniser(matcher)
-        self.frames = [generated_frame(finger, PLACEMENTS) for finger in range(PROBES)]
+        self.recogniser = Recogniser(matcher, details=self._details)
+        self.samples = [_sample(finger, PLACEMENTS) for finger in range(PROBES)]
+        self.frames = [sample.frame for sample in self.samples]
         self._templates: list[bytes] = []
         self._fingers = 0
+
+    def template(self, finger: int) -> bytes:
+        samples = (_sample(finger, placement) for placement in range(PLACEMENTS))
+        return self.recogniser.template([self.recogniser.describe(one) for one in samples])
 
     def fill(self, fingers: int, progress: Progress = silent) -> None:
         for finger in progress(range(self._fingers, fingers), "Enrolling"):
             if finger < DISTINCT_FINGERS:
-                samples = (Sample.of(generated_frame(finger, n)) for n in range(PLACEMENTS))
-                probes = [self.recogniser.describe(sample) for sample in samples]
-                self._templates.append(self.recogniser.template(probes))
+                self._templates.append(self.template(finger))
             self.recogniser.add(str(finger), self._templates[finger % DISTINCT_FINGERS])
         self._fingers = fingers
 
     def frame_to_decision(self, frame: Frame) -> None:
         self.recogniser.identify(self.recogniser.examine(frame))
 
+    def _details(self, finger_id: str) -> Details:
+        return details_of(self._templates[int(finger_id) % DISTINCT_FINGERS])
+
 
 def time_stages(matcher: Matcher, sizes: Sequence[int], progress: Progress = silent) -> Timings:
     bench = Bench(matcher)
-    samples = [Sample.of(frame) for frame in bench.frames]
+    samples, empty = bench.samples, np.full_like(bench.frames[0], 120)
     stages = {
+        "window": median_ms(is_dirty, [empty] * PROBES),
         "outline": median_ms(find_outline, bench.frames),
         "strip": median_ms(lambda sample: unroll(sample.frame, sample.outline), samples),
         "quality": median_ms(find_flaw, samples),
+        "challenge": median_ms(lambda one: failure_to_follow(one, one.frame, 2, True), samples),
         "describe": median_ms(bench.recogniser.describe, samples),
+        "enrol": median_ms(bench.template, [0]),
     }
     probes = [bench.recogniser.describe(sample) for sample in samples]
     galleries = []
     for fingers in sorted(set(sizes)):
         bench.fill(fingers, progress)
-        rounds = ROUNDS if fingers <= 10_000 else 1
+        rounds = ROUNDS if fingers <= 1_000 else 1
         search = median_ms(bench.recogniser.identify, probes, rounds)
         whole = median_ms(bench.frame_to_decision, bench.frames, rounds)
         galleries.append(GalleryTiming(fingers, search, whole))

@@ -10,6 +10,10 @@ CODE_SIZE = 128
 _ACROSS_SHIFTS = (0, -2, 2, -4, 4, -6, 6)
 _ALONG_SHIFTS = (0, -3, 3, -6, 6, -9, 9)
 _HEIGHT, _WIDTH, _DEPTH = MAP_SHAPE
+# A first, rough pass uses only the strongest components, which come last, and every other shift
+# along the finger. That is a fifth of the work.
+SIFTING_SIZE = 64
+SIFTING_SHIFTS = np.flatnonzero(np.repeat(np.array(_ALONG_SHIFTS) % 2 == 0, len(_ACROSS_SHIFTS)))
 
 
 def _pooling(length: int, stride: int, sigma: float, shifts: tuple[int, ...]) -> Floats:
@@ -32,9 +36,10 @@ def pooled(vein_map: Floats, shifted: bool = False) -> Floats:
 
 
 def codes(vein_map: Floats, components: Floats, shifted: bool = False) -> Floats:
-    """(shifts, CODE_SIZE), each of unit length."""
+    """(shifts, CODE_SIZE), scaled so that the part used for sifting has unit length."""
     projected = pooled(vein_map, shifted) @ components
-    lengths = np.sqrt(np.einsum("ij,ij->i", projected, projected) + np.float32(1e-12))
+    sifting = projected[:, -SIFTING_SIZE:]
+    lengths = np.sqrt(np.einsum("ij,ij->i", sifting, sifting) + np.float32(1e-12))
     return np.asarray(projected / lengths[:, None], np.float32)
 
 

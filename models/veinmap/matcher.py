@@ -1,7 +1,7 @@
 """`veinmap` behind the matcher interface."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -52,5 +52,5 @@ class Veinmap:
     def template(self, placements: Sequence[Floats]) -> bytes:
         return pack(placements, self._components)
 
-    def new_gallery(self) -> VeinmapGallery:
-        return VeinmapGallery(self._components)
+    def new_gallery(self, maps_of: Callable[[str], bytes] | None = None) -> VeinmapGallery:
+        return VeinmapGallery(self._components, maps_of)

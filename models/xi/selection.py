@@ -1,10 +1,6 @@
 """Personalised feature selection: equation 1."""
 
 import warnings
-from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cache
-from importlib import import_module
-from types import ModuleType
 
 import numpy as np
 
@@ -14,17 +10,12 @@ ALPHA = 1e-4  # lambda over twice the samples; this keeps about half the feature
 MAX_SWEEPS = 200  # only which weights are zero matters, and that settles long before they do
 
 
-@cache
-def load_lasso() -> Future[ModuleType]:
-    """Only enrolment needs scikit-learn. Its import takes seconds on a Pi, for which a reader may
-    not fall silent, so it is loaded beside the placements."""
-    return ThreadPoolExecutor(1).submit(import_module, "sklearn.linear_model")
-
-
 def select_features(own: Floats, others: Floats, alpha: float = ALPHA) -> Bits:
     """The features that LASSO uses to tell one finger's samples from the others."""
+    from sklearn.linear_model import Lasso  # only enrolment needs it
+
     labels = np.repeat(np.array([1, -1], np.float32), [len(own), len(others)])
-    lasso = load_lasso().result().Lasso(alpha, max_iter=MAX_SWEEPS, tol=1e-2, precompute=True)
+    lasso = Lasso(alpha, max_iter=MAX_SWEEPS, tol=1e-2, precompute=True)
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # of too few sweeps
         chosen: Bits = lasso.fit(np.concatenate([own, others]), labels).coef_ != 0
     # An empty subset would put everyone at no distance at all.

@@ -1,4 +1,4 @@
-"""bob.bio.vein's side of `bob.py`, run by that library's own python.
+"""bob.bio.vein's side of `peers.py`, run by that library's own python.
 
 For each line on standard input it extracts one more frame, compares it with the one before, and
 prints both times in milliseconds of processor time.

@@ -1,22 +1,6 @@
-"""Frame to decision against one ResNet-18 pass on 64x128, in turns, on one core.
+"""ResNet-18, as a peer to time. Its weights are random."""
 
-python -m tests.benchmarks.resnet [FINGERS...]
-"""
-
-import os
-import sys
-from statistics import median
-
-os.environ["OPENBLAS_NUM_THREADS"] = "1"
-
-import cv2
-import torch
 from torch import nn
-
-from models.evaluation.timing import Bench, median_ms
-from models.matcher import load_matcher
-
-TURNS = 9
 
 
 def convolution(inputs, outputs, size, stride=1):
@@ -45,25 +29,3 @@ def resnet18():
     net = nn.Sequential(*stem, *map(Block, widths, widths[1:]), *head).eval()
     assert sum(weights.numel() for weights in net.parameters()) == 11_689_512
     return net
-
-
-@torch.inference_mode()
-def main(sizes):
-    torch.set_num_threads(1)
-    cv2.setNumThreads(1)
-    peer, strips = resnet18(), list(torch.randn(20, 1, 3, 64, 128))
-    bench = Bench(load_matcher("veinmap"))
-    for fingers in sorted(sizes):
-        bench.fill(fingers)
-        turns = [
-            (median_ms(bench.frame_to_decision, bench.frames, 1), median_ms(peer, strips, 1))
-            for _ in range(TURNS)
-        ]
-        ours, theirs = map(median, zip(*turns, strict=True))
-        print(
-            f"{fingers:,} fingers: {ours:.2f} ms, ResNet-18 {theirs:.2f} ms, {theirs / ours:.2f}x"
-        )
-
-
-if __name__ == "__main__":
-    main([int(size) for size in sys.argv[1:]] or [1000])

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from models.evaluation.split import score_split
 from models.evaluation.table import summarise
-from models.matcher import AMONG_PEERS, load_method
+from models.methods import AMONG_PEERS, load_method
 
 NAMES = ("phgtog", "pfs-phgtog", AMONG_PEERS)
 

@@ -132,12 +132,15 @@ def test_evaluate_prints_rates_and_saves_scores(tmp_path):
 
 
 def test_bench_covers_each_gallery_asked_for():
-    result = json.loads(veingate("bench", "--json", "--gallery", 1, "--gallery", 20).stdout)
-    assert [row["fingers"] for row in result["galleries"]] == [1, 20]
+    result = json.loads(veingate("bench", "--json", "--gallery", 1, "--gallery", 4).stdout)
+    assert [row["fingers"] for row in result["galleries"]] == [1, 4]
+    assert [other["matcher"] for other in result["others"]] == ["phgtog", "pfs-phgtog", "hybrid"]
+    assert " fingers: veinmap takes " in result["verdict"]
     assert all(ms > 0 for ms in result["stages_ms"].values())
 
 
 def test_the_door_process_and_the_light_commands_import_no_image_library():
-    code = "import sys, device.cli.main, device.service.door_process; print(*sys.modules)"
+    code = "import sys, device.service.door_process, device.cli.main as m; [*m._commands()]"
+    code += "; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], cwd=REPOSITORY, text=True)
-    assert not {"numpy", "cv2", "PIL", "torch"} & set(modules.split())
+    assert not {"numpy", "cv2", "PIL", "torch", "sklearn", "flask"} & set(modules.split())

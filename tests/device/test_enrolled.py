@@ -6,11 +6,12 @@ import numpy as np
 from device.control import submit
 from device.enrolled import Enrolled
 from device.file_enrolment import enrol_finger, read_placements
+from device.store.changes import CacheTemplates, Remove
 from device.store.state import StateFolder
 from models.generated.placement import generated_frame
 from models.sample import frame_from_png
 from models.veinmap.matcher import Veinmap
-from tests.helpers import REPOSITORY, files_in, save_finger
+from tests.helpers import REPOSITORY, command, files_in, save_finger
 
 
 def who_is(enrolled, frame):
@@ -54,3 +55,17 @@ def test_a_store_of_format_1_opens_whole(tmp_path, matcher):
             for kept in db.placements(finger_id):
                 assert who_is(enrolled, frame_from_png(kept.png, kept.top)) == holder.person.name
                 assert (kept.light is not None) == holder.person.admin
+
+
+def test_a_template_that_vanishes_under_a_reader_neither_stops_it_nor_opens(
+    state, tmp_path, matcher
+):
+    for number, name in enumerate(("Ann", "Bo")):
+        command(state, "enrol", name, "--finger", "index", *save_finger(tmp_path / name, number))
+    with closing(state.open()) as db:
+        enrolled = Enrolled(db, matcher)
+        enrolled.sync()
+        submit(state, Remove("Bo"))
+        submit(state, CacheTemplates("another model", dict.fromkeys(state.roster().fingers, b"?")))
+        probes = [enrolled.recogniser.examine(generated_frame(number, 9)) for number in (0, 1)]
+        assert [enrolled.identify(probe).verdict for probe in probes] == ["match", "no_match"]

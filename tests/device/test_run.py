@@ -2,13 +2,9 @@
 
 import json
 import os
-import queue
 import signal
 import socket
 import stat
-import subprocess
-import threading
-import time
 from pathlib import Path
 
 import pytest
@@ -16,8 +12,6 @@ import pytest
 from device.service.notify import FEED_S
 from device.store.state import StateFolder
 from tests.helpers import (
-    PROGRAM,
-    REPOSITORY,
     command,
     files_in,
     first_admin,
@@ -27,35 +21,12 @@ from tests.helpers import (
     save_scenario,
     veingate,
 )
+from tests.processes import PATIENCE_S, Program
 
-PATIENCE_S = 40  # only ever reached by a failing test
 
-
-class Running:
-    def __init__(self, state, *arguments):
-        words = [*PROGRAM, "--state", state.path, "run", *arguments]
-        self.process = subprocess.Popen(words, cwd=REPOSITORY, stdout=subprocess.PIPE)
-        self.events = queue.Queue()
-        threading.Thread(target=self._listen, daemon=True).start()
-
-    def _listen(self):
-        with self.process.stdout as lines:
-            for line in lines:
-                self.events.put(json.loads(line))
-
-    def expect(self, name, **fields):
-        deadline = time.monotonic() + PATIENCE_S
-        while True:
-            event = self.events.get(timeout=max(deadline - time.monotonic(), 0))
-            if event["event"] == name and fields.items() <= event.items():
-                return event
-
-    def reader_pid(self):
-        tasks = Path(f"/proc/{self.process.pid}/task").glob("*/children")
-        children = " ".join(task.read_text() for task in tasks).split()
-        return next(
-            int(c) for c in children if "spawn_main" in Path(f"/proc/{c}/cmdline").read_text()
-        )
+def reader_pid(terminal):
+    pid = terminal.process.pid
+    return int(Path(f"/proc/{pid}/task/{pid}/children").read_text())
 
 
 @pytest.fixture
@@ -64,7 +35,7 @@ def start(tmp_path):
 
     def start(state, steps=None):
         arguments = ["--scenario", save_scenario(tmp_path, steps)] if steps else []
-        started.append(Running(state, *arguments))
+        started.append(Program(state, "run", *arguments))
         return started[-1]
 
     yield start
@@ -95,7 +66,7 @@ def test_commands_change_a_running_terminal(start, tmp_path):
 
 def test_the_button_enrols_across_the_two_processes_and_a_stop_locks(start, state):
     assert veingate("--state", state.path, "arm").returncode == 0
-    terminal = start(state, [{"wait": 4}, *first_admin(1), place(1)])
+    terminal = start(state, [{"wait": 1}, *first_admin(1), place(1)] * 9)
     terminal.expect("enrolled", person="Person 1")
     terminal.expect("relay", on=True)
     terminal.process.terminate()
@@ -108,7 +79,7 @@ def test_the_button_enrols_across_the_two_processes_and_a_stop_locks(start, stat
 def test_a_hung_or_dead_reader_is_replaced_while_the_exit_works(start, state, mishap):
     terminal = start(state, [{"press": "exit"}, {"wait": 0.5}] * 100)
     terminal.expect("ready")
-    reader = terminal.reader_pid()
+    reader = reader_pid(terminal)
     os.kill(reader, mishap)
     terminal.expect("exit")
     terminal.expect("fault", kind="camera")
@@ -119,7 +90,7 @@ def test_a_hung_or_dead_reader_is_replaced_while_the_exit_works(start, state, mi
 def test_a_killed_terminal_leaves_no_reader_and_no_lock(start, state):
     terminal = start(state)
     terminal.expect("ready")
-    reader = terminal.reader_pid()
+    reader = reader_pid(terminal)
     terminal.process.kill()
     terminal.process.wait()
     assert veingate("--state", state.path, "arm").returncode == 0

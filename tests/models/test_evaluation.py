@@ -10,7 +10,7 @@ from models.evaluation.rates import Proportion, equal_error_rate, fnmr_at_fmr
 from models.evaluation.sampling import sample_pairs
 from models.evaluation.table import LOWEST_SCORE, ScoreTable, summarise
 from models.folders import list_fingers
-from models.matcher import load_method
+from models.methods import load_method
 from tests.faults import NOT_FINGERS
 from tests.helpers import save_finger
 

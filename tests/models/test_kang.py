@@ -18,7 +18,8 @@ from models.kang.soft import (
     histogram_of_spatial_pyramid,
     mean_and_variance,
 )
-from models.matcher import load_matcher, load_method
+from models.matcher import load_matcher
+from models.methods import load_method
 from models.sample import Sample
 from models.training.papers import SVM_C, fit_svm
 

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from models.generated.placement import generated_frame
 from models.sample import Sample
 from models.veinmap.correlate import MAX_ACROSS, MAX_ALONG, correlate, spectra
+from models.veinmap.net import MAP_SHAPE
 
 
 @pytest.fixture(scope="module")
@@ -73,3 +74,15 @@ def test_the_gallery_holds_just_what_was_added_and_not_removed(matcher, maps, ch
     for finger in range(8):
         strong = [c.finger_id for c in gallery.search(maps[finger][0]) if c.score > 0.8]
         assert strong == ([str(finger)] if expected.get(finger) else [])
+
+
+def test_sifting_a_large_gallery_keeps_the_right_finger_through_removals(matcher):
+    rng, gallery = np.random.default_rng(0), matcher.new_gallery()
+    maps = rng.standard_normal((700, *MAP_SHAPE), np.float32)
+    for number in range(0, len(maps), 2):
+        gallery.add(str(number), matcher.template(maps[number : number + 2]))
+    for number in range(0, 100, 2):
+        gallery.remove(str(number))
+    for number in (100, 351, 699):
+        best = gallery.search(np.roll(maps[number], (2, 6), (0, 1)))[0]
+        assert (best.finger_id, best.score > 0.7) == (str(number // 2 * 2), True)

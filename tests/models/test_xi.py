@@ -4,7 +4,8 @@ from skimage.feature import local_binary_pattern
 from skimage.filters import sobel_h, sobel_v
 
 from models.generated.placement import generated_frame
-from models.matcher import load_matcher, load_method
+from models.matcher import load_matcher
+from models.methods import load_method
 from models.paper_weights import PaperWeights, closeness
 from models.sample import Sample
 from models.texture import lbp_bits
