@@ -13,10 +13,10 @@ from models.reasons import Reason
 FALSE_GRANT_RATE = 1e-5  # aimed at, for each attempt against the whole gallery
 COHORT = 4  # the nearest other fingers; more would dilute a few that share the probe's dirt
 MAX_LEARNT = 2  # placements for each finger, beside the enrolled ones
-# The most that a learnt placement can add to the enrolled ones' score. Whatever has been learnt,
-# a stranger must therefore come this close to the threshold on the enrolled placements alone.
-MAX_LIFT = 0.08
-CONFIDENT = 0.12  # above what a grant needs; only such a match is learnt from
+# These two are in units of `Calibration.tenfold`. The first is the most that a learnt placement can
+# add, so a stranger must come that close to the threshold on the enrolled placements alone.
+MAX_LIFT = 2.5
+CONFIDENT = 4.0  # above what a grant needs; only such a match is learnt from
 IN_PLACE = (0.0, 0.9)  # agreement pixel for pixel: by chance, and under the worst dirt
 
 
@@ -61,6 +61,10 @@ class Calibration:
     self_margin: float  # and over the probe's self-similarity
     max_self_similarity: float  # above this, a frame shows a pattern and not veins
     dirt_scores: tuple[float, float]  # the most that dirt gives two fingers, at `IN_PLACE`
+
+    @property
+    def max_lift(self) -> float:
+        return MAX_LIFT * self.tenfold
 
     def score_at(self, rate: float) -> float:
         """The score that one impostor comparison exceeds with this probability."""
@@ -109,19 +113,22 @@ def decide(
             return Decision(Verdict.RETRY, reason, best.score)
     needed = max(threshold, calibration.dirt_could_give(evidence.in_place))
     alone = all(score < threshold - calibration.borderline for score in cohort)
-    confident = alone and best.score >= needed + CONFIDENT
+    confident = alone and best.score >= needed + CONFIDENT * calibration.tenfold
     return Decision(Verdict.MATCH, None, best.score, best.finger_id, confident)
 
 
 def could_be_lifted(evidence: Evidence, calibration: Calibration, rate: float) -> bool:
     threshold = calibration.threshold(evidence.placements, rate)
-    return bool(evidence.candidates) and evidence.candidates[0].score + MAX_LIFT >= threshold
+    return (
+        bool(evidence.candidates)
+        and evidence.candidates[0].score + calibration.max_lift >= threshold
+    )
 
 
-def lifted(evidence: Evidence, learnt_score: float) -> Evidence:
+def lifted(evidence: Evidence, learnt_score: float, calibration: Calibration) -> Evidence:
     """The evidence once the best finger's learnt placements have been tried too."""
     best, *rivals = evidence.candidates
-    score = max(best.score, min(learnt_score, best.score + MAX_LIFT))
+    score = max(best.score, min(learnt_score, best.score + calibration.max_lift))
     return Evidence(
         [Candidate(best.finger_id, score), *rivals],
         evidence.in_place,

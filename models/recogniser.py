@@ -104,7 +104,9 @@ class Recogniser:
         if decision.finger_id or not learnt or not could_be_lifted(evidence, *rules):
             return decision
         scores = [self._agreement(probe, recent) for recent in learnt(found[0].finger_id)]
-        second = decide(lifted(evidence, max(scores, default=0.0)), *rules)
+        second = decide(
+            lifted(evidence, max(scores, default=0.0), self._veinmap.calibration), *rules
+        )
         # Never confident, so what was learnt cannot vouch for the next thing to be learnt.
         return replace(second, confident=False) if second.finger_id else decision
 

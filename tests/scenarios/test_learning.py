@@ -5,7 +5,7 @@ import cv2
 import pytest
 
 from device.store.learnt import learnt_placements
-from models.decision import MAX_LEARNT, MAX_LIFT, Candidate, Evidence, decide, lifted
+from models.decision import MAX_LEARNT, Candidate, Evidence, decide, lifted
 from models.generated.placement import generated_frame
 from tests.ageing import morph
 from tests.benchmarks.dirt import Gallery
@@ -81,6 +81,6 @@ def test_an_impostor_cannot_walk_a_template_to_their_own_finger(matcher):
 
 
 def test_even_the_impostors_own_finger_as_a_learnt_placement_adds_little(matcher):
-    score = matcher.calibration.threshold(3) - MAX_LIFT - 0.001
-    evidence = lifted(Evidence([Candidate("victim", score)], 0, 0.1, 3), 1.0)
+    score = matcher.calibration.threshold(3) - matcher.calibration.max_lift - 0.001
+    evidence = lifted(Evidence([Candidate("victim", score)], 0, 0.1, 3), 1.0, matcher.calibration)
     assert decide(evidence, matcher.calibration).finger_id is None
