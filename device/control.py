@@ -7,11 +7,12 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 
 from device.control_socket import NobodyListening, Reply, exchange
-from device.errors import Refused
+from device.errors import Refused, StoreError
 from device.guidance import Guided, GuideOrder
+from device.log.book import Logbook
 from device.orders import Clear, Order, Status
 from device.store.books import Books
-from device.store.changes import AcknowledgeRollback, Applied, Change
+from device.store.changes import AcknowledgeRollback, Applied, Change, NoteTime
 from device.store.state import LOCK_POLL_S, LOCK_WAIT_S, Busy, StateFolder
 
 Writer = Callable[[Change], Applied]
@@ -33,6 +34,18 @@ def submit(state: StateFolder, change: Change, by: str | None = None) -> Applied
             if time.monotonic() >= deadline:
                 raise
         time.sleep(LOCK_POLL_S)
+
+
+def repair_rollback(state: StateFolder) -> None:
+    """For a command that only reads, which would otherwise show removed people as enrolled."""
+    with closing(state.open()) as db:
+        try:
+            with closing(Logbook(state.log_file, db.sealer)) as logbook:
+                went_back = logbook.head().revision > db.revision
+        except StoreError:  # there is no second record
+            return
+    if went_back:
+        submit(state, NoteTime(0))  # any change is preceded by the repair
 
 
 def give(state: StateFolder, order: Order, by: str | None = None) -> Status:

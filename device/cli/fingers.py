@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import click
 
 from device.cli.context import Options, complain, progress_bar
+from device.control import Writer, repair_rollback, submit
 from device.errors import Refused
 from device.store.changes import Applied
 from device.store.names import clean_name
@@ -18,7 +19,6 @@ from models.errors import BadInput
 from models.folders import list_fingers
 
 if TYPE_CHECKING:
-    from device.control import Writer
     from device.enrolled import Enrolled
 
 
@@ -89,7 +89,6 @@ def identify(options: Options, images: tuple[str, ...], as_json: bool) -> None:
 def _enrol_one(
     options: Options, person: str, finger: str, images: tuple[Path, ...], admin: bool, duress: bool
 ) -> None:
-    from device.control import submit
     from device.file_enrolment import enrol_finger, read_placements
 
     placements = read_placements(images)
@@ -99,7 +98,6 @@ def _enrol_one(
 
 
 def _enrol_folder(options: Options, root: Path) -> None:
-    from device.control import submit
     from device.file_enrolment import enrol_finger, read_placements
 
     fingers = list_fingers(root)
@@ -122,10 +120,11 @@ def _announce(applied: Applied) -> None:
 
 
 @contextmanager
-def _enrolled(options: Options, writer: "Writer | None") -> Iterator["Enrolled"]:
+def _enrolled(options: Options, writer: Writer | None) -> Iterator["Enrolled"]:
     from device.enrolled import Enrolled
     from models.matcher import load_matcher
 
+    repair_rollback(options.state)
     with closing(options.state.open()) as db:
         enrolled = Enrolled(
             db, load_matcher(options.settings.matcher.name), writer, options.settings.matcher

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from device.cli.context import Options, complain, write_csv
-from device.control import submit
+from device.control import repair_rollback, submit
 from device.errors import Refused
 from device.lists.dates import DateOrder
 from device.lists.listing import people_csv
@@ -57,6 +57,7 @@ def sync(options: Options, /, **given: Any) -> None:
 @click.pass_obj
 def export(options: Options, file: Path | None) -> None:
     """Everyone's details, without biometrics, as `import` reads them."""
+    repair_rollback(options.state)
     lines = people_csv(options.state.roster())
     if file is None or file == Path("-"):
         write_csv(lines)

@@ -9,7 +9,7 @@ import click
 from device.access.codes import clean_card, clean_pin, new_pin
 from device.cli import lists, one_person
 from device.cli.context import Options, print_json, print_table
-from device.control import submit
+from device.control import repair_rollback, submit
 from device.errors import Refused
 from device.lists.dates import parse_day_or_none
 from device.lists.listing import Listed, list_people
@@ -30,6 +30,7 @@ def people() -> None:
 @click.pass_obj
 def show(options: Options, as_json: bool) -> None:
     """Everyone, with their fingers and their access."""
+    repair_rollback(options.state)
     everyone = list_people(options.state.roster())
     if as_json:
         print_json(everyone)

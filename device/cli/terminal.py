@@ -75,6 +75,8 @@ def run(options: Options, scenario: Path | None) -> None:
 
         if not simulated_pins:
             raise BadInput("a scenario may not drive a real door; set gpio.driver to simulated")
+        if settings.osdp.port:
+            raise BadInput("a scenario may not reach a real access panel; leave osdp.port out")
         story = load_scenario(scenario)
         if story.restarts or story.steps_clock:
             raise BadInput(f"{scenario}: only `replay` can restart or step the clock")

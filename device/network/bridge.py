@@ -16,7 +16,7 @@ from device.network.status import current_status
 from device.settings.building import MqttSettings
 from device.store.state import StateFolder
 
-LOOK_S = 0.25
+LOOK_S = 0.1
 
 log = logging.getLogger(__name__)
 

@@ -10,7 +10,9 @@ from types import FrameType
 from device.accessories import with_accessories
 from device.clerk import Clerk, open_clerk
 from device.control_socket import Answer, Request, serving
+from device.errors import StoreError
 from device.events import Event, event_line
+from device.faults import FaultKind
 from device.guidance import GuideOrder
 from device.link import NoReader, ReaderLink
 from device.orders import Order
@@ -66,14 +68,17 @@ def keep_door(
         wiring = stack.enter_context(with_accessories(wiring, settings))
         orders = OrderQueue()
         reader: ReaderLink = NoReader()
-        if keeper := clerk.keeper:
 
-            def answer(request: Request, by: str) -> Answer:
-                if isinstance(request, Order | GuideOrder):
-                    return orders.give(request, by)
-                return keeper.apply(request, by)
+        def answer(request: Request, by: str) -> Answer:
+            if isinstance(request, Order | GuideOrder):
+                return orders.give(request, by)
+            if not clerk.keeper:
+                raise StoreError("the terminal could not open its store; its messages say why")
+            return clerk.keeper.apply(request, by)
 
+        if state.path.is_dir():  # even with a damaged store, so that a shell can still unlock
             stack.enter_context(serving(state, answer))
+        if clerk.keeper:
             stack.enter_context(_working(clerk))
             reader = stack.enter_context(start_reader())
         terminal = Terminal(settings.door, wiring, reader, clerk, publish, clock.now())
@@ -90,8 +95,12 @@ def _working(clerk: Clerk) -> Iterator[None]:
     done = threading.Event()
 
     def work() -> None:
-        while not done.wait(CLERK_S):
-            clerk.work()
+        try:
+            while not done.wait(CLERK_S):
+                clerk.work()
+        except BaseException:
+            clerk.faults |= {FaultKind.DISK}  # nothing more will be logged
+            raise
 
     thread = threading.Thread(target=work, daemon=True)
     thread.start()

@@ -118,6 +118,14 @@ def test_a_store_that_lost_its_last_writes_lets_nobody_back(door, state, tmp_pat
     assert command(state, "log", "--verify").exit_code == 0
 
 
+def test_commands_that_only_read_notice_a_rollback_too(state, tmp_path):
+    add_finger(state, "Ann")
+    shutil.copy(state.database_file, tmp_path / "old")
+    submit(state, Remove("Ann"))
+    shutil.copy(tmp_path / "old", state.database_file)
+    assert command(state, "people", "list", "--json").stdout.strip() == "[]"
+
+
 def test_the_journal_of_a_removal_is_overwritten_before_it_is_deleted(state, tmp_path):
     add_finger(state, "Ann")
     journal = state.path / "store.db-journal"

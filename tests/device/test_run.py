@@ -116,6 +116,9 @@ def test_with_a_damaged_store_only_the_exit_opens(start, state):
     terminal = start(state, [{"wait": 1}, {"press": "admin"}, {"press": "exit"}])
     terminal.expect("fault", kind="store")
     terminal.expect("relay", on=True)
+    assert "store" in command(state, "status").stdout
+    assert command(state, "door", "unlock").exit_code == 0
+    assert "could not open its store" in command(state, "arm").stderr
     assert files_in(state.path) == before
 
 
