@@ -15,13 +15,21 @@ from device.store.state import StateFolder
 class Directory:
     """One revision of the store. Nothing changes it."""
 
-    def __init__(self, roster: Roster) -> None:
+    def __init__(self, roster: Roster, earlier: "Directory | None" = None) -> None:
+        """What `earlier` has worked out is kept where it still holds, as it usually does."""
         self.roster = roster
         self.people = roster.people
+        self._spellings: dict[str, str] = {row: person.name for row, person in self.people.items()}
+        if earlier:
+            holds = ["ordered", "_names"] * (earlier._spellings == self._spellings)
+            holds += ["fingers"] * (earlier.roster.fingers == roster.fingers)
+            vars(self).update(
+                {name: vars(earlier)[name] for name in holds if name in vars(earlier)}
+            )
 
     @cached_property
     def ordered(self) -> list[str]:
-        return sorted(self.people, key=lambda row: plain(self.people[row].name))
+        return sorted(self.people, key=self._names.__getitem__)
 
     @cached_property
     def groups(self) -> dict[str, Group]:
@@ -42,9 +50,9 @@ class Directory:
         """Every word must be in the name, whatever its accents. A whole ID or card also finds."""
         if not (words := plain(query).split()):
             return self.ordered
-        found = self.ordered
+        found, names = self.ordered, self._names
         for word in words:
-            found = [row for row in found if word in self._names[row]]
+            found = [row for row in found if word in names[row]]
         if by_number:
             exact = self.by_outside_id.get(query.strip().casefold())
             exact = exact or self.roster.codes.get(("card", plain_card(query)))
@@ -58,7 +66,7 @@ class Directory:
 
     @cached_property
     def _names(self) -> dict[str, str]:
-        return {row: plain(person.name) for row, person in self.people.items()}
+        return {row: plain(name) for row, name in self._spellings.items()}
 
 
 class Directories:
@@ -83,7 +91,7 @@ class Directories:
                 if known.revision and (went_back or db.id != self._store_id):
                     roster = Roster()
                     roster.refresh(db)
-                self._store_id, self._latest = db.id, Directory(roster)
+                self._store_id, self._latest = db.id, Directory(roster, self._latest)
             return self._latest
 
 

@@ -38,6 +38,8 @@ class Office:
         self.attempts = Attempts(now)
         self.directories = Directories(state)
         self.backing_up = threading.Lock()
+        # Searches of the log that overlapped would share one lock on it, and starve its writer.
+        self.searching_log = threading.Lock()
         self.welcoming = threading.Lock()
         self._now = now
         self._first_code = "", float("-inf")

@@ -2,6 +2,7 @@ import re
 
 import pytest
 from argon2 import PasswordHasher
+from jinja2 import FileSystemBytecodeCache
 
 from device.control import submit
 from device.settings import Settings
@@ -42,11 +43,11 @@ class Site:
 
     password = PASSWORD
 
-    def __init__(self, state):
+    def __init__(self, state, compiled):
         self.state, self.now = state, 0.0
         self.office = Office(Settings(), state, now=lambda: self.now)
         self.app = create_app(self.office)
-        self.app.testing = True
+        self.app.testing, self.app.jinja_env.bytecode_cache = True, compiled
 
     def furnish(self):
         for name, role in (("kim", "admin"), ("val", "enrol")):
@@ -70,10 +71,15 @@ class Site:
         return json_lines(command(self.state, "log", "--json", "--event", event).stdout)
 
 
+@pytest.fixture(scope="session")
+def compiled(tmp_path_factory):
+    return FileSystemBytecodeCache(str(tmp_path_factory.mktemp("templates")))
+
+
 @pytest.fixture
-def bare_site(state, monkeypatch):
+def bare_site(state, compiled, monkeypatch):
     monkeypatch.setattr(credentials, "_HASHER", PasswordHasher(1, 8, 1))
-    return Site(state)
+    return Site(state, compiled)
 
 
 @pytest.fixture

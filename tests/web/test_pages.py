@@ -12,13 +12,15 @@ from datetime import date
 from urllib.parse import quote
 
 from device.control import submit
+from device.door.alarms import AlarmKind
 from device.doors.pairing import accept_code, new_follower, pairing_code
+from device.faults import FaultKind
 from device.log.entries import Entry
 from device.store.books import Books
 from device.store.changes import AddPerson, Details, EditPerson, SetGroup, SetHolidays
 from device.store.door_changes import Join, Pair
 from device.store.state import StateFolder
-from device.web import credentials
+from device.web import credentials, words
 from tests.helpers import add_finger, command
 
 MARKUP = """=<img src=x onerror=alert(1)>"'&{{7*7}}"""
@@ -199,3 +201,7 @@ def test_a_follower_shows_people_as_read_only(bare_site):
     for url in ("/people", "/enrol", "/schedules"):
         assert "Change them there" in admin.get(url).text
     assert "follows a primary" in admin.post("/people/new", name="Cy").text
+
+
+def test_every_alarm_and_fault_has_words():
+    assert set(words.TROUBLES) == {*AlarmKind, *FaultKind}

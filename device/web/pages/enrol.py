@@ -151,14 +151,19 @@ def _free_fingers(taken: list[str]) -> list[str]:
 
 
 def _waiting(query: str = "") -> Iterator[str]:
-    directory, is_admin = visit().directory, visit().is_admin
-    for row in directory.search(query, by_number=is_admin):
-        person = directory.people[row]
-        if row not in directory.fingers and not person.suspended and (is_admin or not person.admin):
+    """Those with no finger, and those whose other hand this account has yet to enrol."""
+    current, directory, now = visit(), visit().directory, time.time()
+    for row in directory.search(query, by_number=current.is_admin):
+        person, fingers = directory.people[row], directory.fingers.get(row)
+        if fingers is None:
+            if not person.suspended and (current.is_admin or not person.admin):
+                yield row
+        elif volunteer_may_enrol(person, fingers.values(), current.by, now):
             yield row
 
 
 def _next_after(person: Person) -> str | None:
-    people, waiting = visit().directory.people, list(_waiting())
+    directory = visit().directory
+    people, waiting = directory.people, [row for row in _waiting() if row not in directory.fingers]
     later = (row for row in waiting if plain(people[row].name) > plain(person.name))
     return next(later, waiting[0] if waiting else None)

@@ -29,7 +29,8 @@ def entries() -> Response:
     form, lines = Form(request.args), []
     wanted = _wanted(form)
     if not form.errors:
-        lines = newest(wanted, PAGE + 1, number_asked("before"))
+        with visit().office.searching_log:
+            lines = newest(wanted, PAGE + 1, number_asked("before"))
     filters = {key: form.text(key) for key in _FILTERS if form.text(key)}
     older = lines[PAGE - 1].seq if len(lines) > PAGE else None
     kinds = {"": "All"} | {kind: label for kind, (label, _) in KINDS.items()}
@@ -49,7 +50,12 @@ def export() -> Response:
     def chunks() -> Iterator[str]:
         with open_log(office.state, office.zone, roster) as reader:
             rows = log_csv(reader.lines(wanted))
-            yield from iter(lambda: "".join(islice(rows, _LINES_A_CHUNK)), "")
+            while True:
+                with office.searching_log:
+                    chunk = "".join(islice(rows, _LINES_A_CHUNK))
+                if not chunk:
+                    return
+                yield chunk
 
     headers = {"Content-Disposition": f"attachment; filename=veingate-log-{office.today()}.csv"}
     return Response(codecs.iterencode(chunks(), "utf-8-sig"), headers=headers, mimetype="text/csv")

@@ -121,7 +121,8 @@ def pin(person_id: str) -> Response:
 @routes.post("/<person_id>/export")
 def export(person_id: str) -> Response:
     current, person = visit(), visit().person(person_id)
-    held = dossier(current.office.state, current.directory.roster, person_id, current.office.zone)
+    with (office := current.office).searching_log:
+        held = dossier(office.state, current.directory.roster, person_id, office.zone)
     current.note("exported", person_id)
     return download(io.BytesIO(held), re.sub(r"\W+", "-", f"veingate {person.name}") + ".json")
 

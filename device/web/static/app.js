@@ -87,3 +87,5 @@ for (const part of document.querySelectorAll("[data-live]")) {
 document.querySelectorAll("form[data-instant]").forEach(searchAsTyped);
 document.querySelectorAll("form[data-quiet]").forEach(sendQuietly);
 document.querySelectorAll("input[data-max-bytes]").forEach(refuseTooLarge);
+// A phone that went to sleep would end the enrolment.
+if (document.querySelector("[data-awake]")) navigator.wakeLock?.request("screen").catch(() => {});

@@ -1,0 +1,293 @@
+"""The admin page on a large site: how long each page takes, and what a load costs the door.
+
+python -m tests.benchmarks.admin_page pages [--people 10000] [--fingers 20000] [--entries 1000000]
+python -m tests.benchmarks.admin_page load [--fingers 1000] [--rounds 10] [--clients 4]
+"""
+
+import argparse
+import multiprocessing
+import os
+import random
+import re
+import subprocess
+import threading
+import time
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
+from itertools import cycle
+from pathlib import Path
+from statistics import median, quantiles
+from tempfile import TemporaryDirectory
+from urllib.parse import urlencode
+
+from device import events
+from device.control import submit
+from device.enrolled import Enrolled
+from device.link import Matched
+from device.log.entries import Entry
+from device.reader.optics import Optics
+from device.reader.reader import Reader
+from device.service.child import ReaderJob
+from device.service.door_process import keep_door
+from device.service.supervisor import ReaderProcess
+from device.settings import Settings
+from device.simulation.scenario import Place, Scenario, Step
+from device.store.books import Books
+from device.store.changes import Biometrics, Details, EditPerson, ImportPeople
+from device.store.ledger import Ledger
+from device.store.records import Finger
+from device.store.state import StateFolder
+from device.web.credentials import make_token, set_password
+from drivers.clock import SystemClock
+from models.generated.placement import generated_frame
+from models.matcher import load_matcher
+from tests.helpers import PROGRAM, REPOSITORY
+
+PASSWORD = "only for the benchmark"
+PLACED = 10  # fingers that are used at the door; the rest of the gallery copies as many others
+PHASE_S = 6.0
+TIMES_VARIABLE = "VEINGATE_BENCH_TIMES"
+
+
+def build(state, options):
+    rng, syllables = random.Random(0), ["an", "bé", "cho", "da", "el", "fi", "go", "ha", "ju", "ko"]
+    names = [f"{''.join(rng.choices(syllables, k=3)).title()} {n}" for n in range(options.people)]
+    submit(state, ImportPeople({n: Details(name, f"M{n}") for n, name in enumerate(names)}))
+    set_password(state, "admin", "admin", PASSWORD, "", None)
+    with closing(Books(state, time.time)) as books:
+        recogniser = Enrolled(books.db, load_matcher("veinmap")).recogniser
+        templates = [
+            recogniser.template(
+                [recogniser.examine(generated_frame(n, 9000 + k)) for k in range(3)]
+            )
+            for n in range(2 * PLACED)
+        ]
+        owners, fingers = cycle(state.roster().people), []
+        with books.db.writing():
+            ledger = Ledger(books.db, "benchmark", time.time())
+            for n in range(options.fingers):
+                template = templates[n if n < PLACED else PLACED + n % PLACED]
+                kept = Biometrics([], recogniser.model, template, ledger.revision)
+                finger = Finger(next(owners), f"finger {n}", ledger.at)
+                fingers.append((finger.person_id, ledger.add_finger(finger, kept)))
+            books.db.execute("UPDATE store SET revision = ?", ledger.revision)
+        span_s = 89 * 86_400
+        for first in range(0, options.entries, 50_000):
+            times = (
+                ledger.at - span_s * (1 - n / options.entries)
+                for n in range(first, min(first + 50_000, options.entries))
+            )
+            books.record(
+                [
+                    Entry(at, "retry", detail="moving")
+                    if rng.random() < 0.1
+                    else Entry(at, "granted", "terminal", *rng.choice(fingers))
+                    for at in times
+                ]
+            )
+    return names
+
+
+class Client:
+    def __init__(self, port, token=""):
+        self.link, self.headers = (
+            HTTPConnection("127.0.0.1", port),
+            {"Authorization": f"Bearer {token}"},
+        )
+        self.ask("/sign-in")
+        self.ask("/sign-in", name="admin", password=PASSWORD)
+        self.ask("/more")
+
+    def ask(self, path, /, **form):
+        body = urlencode({"csrf": self.csrf, **form}) if form else None
+        kind = {"Content-Type": "application/x-www-form-urlencoded"}
+        self.link.request("POST" if form else "GET", path, body, self.headers | kind)
+        answer = self.link.getresponse()
+        content = answer.read()
+        assert answer.status < 400, (path, answer.status)
+        if cookie := answer.headers["Set-Cookie"]:
+            self.headers["Cookie"] = cookie.partition(";")[0]
+        if found := re.search(rb'name="csrf" value="(\w+)"', content[:9000]):
+            self.csrf = found[1].decode()
+        return content
+
+
+def paths(state, names):
+    roster = state.roster()
+    person = roster.find(names[-1])
+    return {
+        "door": "/",
+        "door, live part": "/door/live",
+        "people": "/people",
+        "people, searched": "/people?q=be+da",
+        "people, filtered, last page": "/people?show=default&page=999",
+        "one person": f"/people/{person}",
+        "merge": f"/people/{person}/merge",
+        "enrolment queue": "/enrol",
+        "schedules": "/schedules",
+        "log": "/log",
+        "log, one person": "/log?" + urlencode({"person": names[5]}),
+        "log, nothing fits": "/log?kind=alarms&until=2001-01-01",
+        "trends": "/trends",
+        "accounts": "/accounts",
+        "API, one person": "/api/v1/people?outside_id=M7",
+    }
+
+
+@contextmanager
+def terminal_and_page(state, story, on_event):
+    """The real processes: this one is the door. Yields the page's port and the door's clock."""
+    job, stop, ready = (
+        ReaderJob(Settings(), state, story.scene, SystemClock()),
+        [],
+        threading.Event(),
+    )
+
+    def publish(event):
+        on_event(event)
+        if isinstance(event, events.Ready):
+            ready.set()
+
+    arguments = job, lambda: closing(ReaderProcess(job)), publish, lambda: bool(stop)
+    door = threading.Thread(target=keep_door, args=arguments)
+    door.start()
+    words = [*PROGRAM, "--state", state.path, "web", "--port", "0"]
+    with subprocess.Popen(words, cwd=REPOSITORY, stderr=subprocess.PIPE, text=True) as page:
+        try:
+            port = int(re.search(r":(\d+)/", page.stderr.readline())[1])
+            ready.wait()
+            Client(port).ask("/trends")
+            yield port, job.clock
+        finally:
+            page.terminate()
+            stop.append(True)
+            door.join()
+
+
+def time_pages(state, names, options):
+    token = make_token(state, "benchmark", None)
+    with terminal_and_page(state, Scenario(), lambda _: None) as (port, _):
+        client, found = Client(port, token), paths(state, names)
+
+        def took_ms(path, **form):
+            started = time.perf_counter()
+            client.ask(path, **form)
+            return 1000 * (time.perf_counter() - started)
+
+        print("| page | median ms | just after a change |\n|---|---|---|")
+        for number, (name, path) in enumerate(found.items()):
+            submit(state, EditPerson(names[0], Details(outside_id=f"changed {number}")))
+            first, *later = (took_ms(path) for _ in range(10))
+            print(f"| {name} | {median(later):.0f} | {first:.0f} |", flush=True)
+        for name, path in {
+            "suspend someone": found["one person"] + "/suspend",
+            "export one person": found["one person"] + "/export",
+            "export everyone": "/people/export",
+            "export the whole log": "/log/export",
+        }.items():
+            print(f"| {name} | {took_ms(path, go='on'):.0f} | |", flush=True)
+
+
+def browse(port, token, urls, clients, loaded, served):
+    """Stands in for other machines, so it takes the processor only when nothing else wants it."""
+    os.nice(19)
+
+    def one():
+        client = Client(port, token)
+        for url in cycle(urls):
+            loaded.wait()
+            try:
+                client.ask(url)
+            except OSError:
+                client.link.close()  # it stood idle too long, or the run is over
+            served.value += 1
+
+    for _ in range(clients):
+        threading.Thread(target=one).start()
+
+
+def time_decisions(state, names, options):
+    times_file, story, grants = state.path.with_name("times"), Scenario(), []
+    os.environ[TIMES_VARIABLE] = str(times_file)
+    token, urls = make_token(state, "benchmark", None), list(paths(state, names).values())
+
+    def note(event):
+        if isinstance(event, events.Granted):
+            grants.append(time.monotonic())
+        elif isinstance(event, events.Fault):
+            print(f"The terminal reported a fault: {event.kind}")
+
+    # The reader gets its scene once, so fingers come and go for longer than any run.
+    for number in range(1000 + 20 * options.rounds):
+        story.add(
+            Step(wait=3) if not number else Step(place=Place(generated=number % PLACED, hold_s=0.4))
+        )
+    with terminal_and_page(state, story, note) as (port, _):
+        context = multiprocessing.get_context("spawn")
+        loaded, served, phases = context.Event(), context.Value("i", 0), {False: [], True: []}
+        load = context.Process(
+            target=browse, args=(port, token, urls, options.clients, loaded, served)
+        )
+        load.start()
+        time.sleep(PHASE_S)
+        for under_load in [False, True] * options.rounds:  # in turns, as the machine may be busy
+            loaded.set() if under_load else loaded.clear()
+            time.sleep(1)
+            phases[under_load].append(time.monotonic())
+            time.sleep(PHASE_S)
+        load.kill()
+    decisions = [tuple(map(float, line.split())) for line in times_file.read_text().splitlines()]
+    print(f"{served.value / options.rounds / (PHASE_S + 1):.0f} pages a second under load.\n")
+    print("| | placements | to decision: median ms | 95th percentile | to relay: median ms |")
+    print("|---|---|---|---|---|")
+    medians = []
+    for under_load, starts in phases.items():
+        own = [d for d in decisions if any(0 < d[0] - start < PHASE_S - 0.5 for start in starts)]
+        decided = [1000 * (done - seen) for seen, done in own]
+        opened = [1000 * (min(at for at in grants if at > seen) - seen) for seen, _ in own]
+        medians.append((median(decided), quantiles(decided, n=20)[-1], median(opened)))
+        cells = " | ".join(f"{value:.1f}" for value in medians[-1])
+        print(f"| {'loaded' if under_load else 'idle'} | {len(own)} | {cells} |")
+    print(f"| ratio | | {' | '.join(f'{b / a:.2f}' for a, b in zip(*medians, strict=True))} |")
+
+
+def time_the_reader():
+    """In the reader's process: from the camera handing over a frame to that frame's decision."""
+    shoot, step, seen = Optics.shoot, Reader.step, [0.0]
+
+    def timed_shoot(*arguments):
+        shot = shoot(*arguments)
+        seen[0] = time.monotonic()
+        return shot
+
+    def timed_step(*arguments):
+        reports = step(*arguments)
+        if any(isinstance(report, Matched) for report in reports):
+            line = f"{seen[0]} {time.monotonic()}\n"
+            with open(os.environ[TIMES_VARIABLE], "a") as file:
+                file.write(line)
+        return reports
+
+    Optics.shoot, Reader.step = timed_shoot, timed_step
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("what", choices=["pages", "load"])
+    parser.add_argument("--people", type=int, default=10_000)
+    parser.add_argument("--fingers", type=int)
+    parser.add_argument("--entries", type=int, default=1_000_000)
+    parser.add_argument("--rounds", type=int, default=10)
+    parser.add_argument("--clients", type=int, default=4)
+    options = parser.parse_args()
+    options.fingers = options.fingers or (20_000 if options.what == "pages" else 1_000)
+    with TemporaryDirectory() as scratch:
+        state = StateFolder(Path(scratch, "state"))
+        names = build(state, options)
+        (time_pages if options.what == "pages" else time_decisions)(state, names, options)
+
+
+if __name__ == "__main__":
+    main()
+elif __name__ == "__mp_main__":
+    time_the_reader()
