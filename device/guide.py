@@ -59,11 +59,11 @@ class Guide:
         if news.over:
             self._conclude(news, now)
         elif len(news.placed) > len(known.placed):
-            if not (flaw := news.placed[-1].flaw):
-                self._emit(events.Enrolling("finger", news.accepted))
-            elif isinstance(news.task, Enrol):
-                self._emit(events.EnrolRefused(flaw), by=news.by)
-            else:
+            flaw = news.placed[-1].flaw
+            if isinstance(news.task, Enrol):
+                accepted = events.Enrolling("finger", news.accepted)
+                self._emit(events.EnrolRefused(flaw) if flaw else accepted, by=news.by)
+            elif isinstance(news.task, Verify):
                 self._feedback.show(Signal.TRY_AGAIN)
 
     def tick(self, now: float, ready: bool) -> None:

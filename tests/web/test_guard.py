@@ -31,6 +31,7 @@ def every_route(site):
         "group_id": "default",
         "name": "default",
         "ticket": "0",
+        "kind": "duress",
     }
     site.app = create_app(Office(site.office.settings, site.state, stage=FakeStage()))
     urls = site.app.url_map.bind("localhost")

@@ -123,7 +123,9 @@ def test_abandoned_enrolments_count_as_tries(bench):
 
 
 def test_the_view_has_pictures_opens_nothing_and_ends_when_nobody_follows(bench):
+    bench.events.clear()
     guided = bench.do(View(), 1)
+    assert bench.events == []
     assert guided.sight.picture.jpeg.startswith(b"\xff\xd8")
     bench.reader._pending.append(Matched(next(iter(bench.clerk.roster.fingers)), bench.clock.now()))
     guided = bench.play(Step(wait=LEASE_S + 0.1), follow=False)

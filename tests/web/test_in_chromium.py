@@ -82,7 +82,8 @@ def test_the_door_is_held_and_locked_down_and_the_camera_shows_only_while_calibr
         ("#lockdown", "Locked down"),
         ("#lockdown", "Ready"),
     ):
-        browser.click(button)
+        browser.tab_to(button)
+        browser.enter()
         browser.sees(words, "#lock")
     browser.open("/calibrate")
     browser.click("#next")

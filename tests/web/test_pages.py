@@ -113,8 +113,12 @@ def test_a_button_finger_gets_its_owner_and_a_pin_is_shown_once(site, admin):
     admin.post(f"/people/{bo}/pin")
     pin = site.person("Bo").pin
     assert [pin in admin.get(f"/people/{bo}").text for _ in range(2)] == [True, False]
+    [finger_id] = (row for row, f in site.state.roster().fingers.items() if f.person_id == bo)
+    admin.post(f"/people/{bo}/fingers/{finger_id}/duress")
     held = admin.post(f"/people/{bo}/export")
-    assert [finger["name"] for finger in held.json["fingers"]] == ["left index"]
+    assert [(f["name"], f["duress"]) for f in held.json["fingers"]] == [("left index", True)]
+    admin.post(f"/people/{bo}/fingers/{finger_id}/remove")
+    assert finger_id not in site.state.roster().fingers
     assert "png" not in held.text and pin not in held.text
 
 

@@ -25,16 +25,14 @@ def remove(person_id: str, finger_id: str) -> Response:
     return confirm(form, person_id, question, what, "Remove the finger")
 
 
-@routes.post("/fingers/<finger_id>/duress")
-def duress(person_id: str, finger_id: str) -> Response:
-    person, finger, on = (
-        visit().person(person_id),
-        _finger(person_id, finger_id),
-        "on" in request.form,
-    )
-    visit().submit(MarkDuress(person.name, finger.name, on))
-    notice = "It now opens as usual and raises a silent alarm." if on else "It is ordinary again."
-    return go("people.show", notice, person_id=person_id)
+@routes.route("/fingers/<finger_id>/<any(duress, ordinary):kind>", methods=["GET", "POST"])
+def mark(person_id: str, finger_id: str, kind: str) -> Response:
+    person, finger, form = visit().person(person_id), _finger(person_id, finger_id), Form()
+    becomes = "a duress finger" if kind == "duress" else "an ordinary finger"
+    if form.sent and form.submit(MarkDuress(person.name, finger.name, kind == "duress")):
+        return go("people.show", f"It is now {becomes}.", person_id=person_id)
+    what = "A duress finger opens the door as usual, and raises an alarm that does not show there."
+    return confirm(form, person_id, f"Make {finger.name} {becomes}?", what, "Yes, change it")
 
 
 @routes.get("/merge")
