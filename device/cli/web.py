@@ -55,7 +55,7 @@ def web(options: Options, port: int | None) -> None:
 @click.option("--name", "names", multiple=True, help="A further name or address. May be repeated.")
 @click.pass_obj
 def certificate(options: Options, file: Path, names: tuple[str, ...]) -> None:
-    """Make a self-signed certificate, with its key, for web.certificate."""
+    """Make a self-signed certificate for the admin page."""
     from device.web.certificate import fingerprint, make_certificate
 
     make_certificate(file, (*names, *options.settings.web.names))

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from contextlib import closing
 
 import pytest
 
@@ -12,8 +13,11 @@ from device.store import accounts
 from device.store.accounts import credentials
 from device.store.changes import AddPerson, Details, EnrolGuided
 from device.store.records import Account, Token
+from device.store.state import StateFolder
 from device.web.credentials import existing, is_code_of, is_password_of, token_for
+from tests.device.test_following import Link
 from tests.helpers import add_finger, biometrics, command, json_lines
+from tests.simulated_door import SimulatedDoor
 
 PASSWORD = "lamp tiger orbit"
 
@@ -109,3 +113,20 @@ def test_one_persons_export_has_images_only_when_asked_and_is_logged(state):
     assert full["fingers"][0]["images"][0]["png_base64"]
     logged = json_lines(command(state, "log", "--json", "--event", "exported").stdout)
     assert [line["detail"] for line in logged] == ["", "with images"]
+
+
+def test_a_merged_finger_opens_a_follower_as_its_new_owner(state, tmp_path):
+    main = StateFolder(tmp_path / "main")
+    add_finger(main, "Person 1")
+    submit(main, AddPerson("Ann"))
+    command(state, "doors", "join", command(main, "doors", "pair", "back").stdout)
+    with closing(SimulatedDoor(state)) as door:
+        link = Link(main, door)
+        link.catch_up()
+        finger_id = door.finger_of("Person 1")
+        command(main, "people", "merge", "Person 1", "Ann")
+        link.catch_up()
+        assert (link.names(), door.finger_of("Ann")) == (["Ann"], finger_id)
+        assert door.place(finger_id) == "granted" and door.clerk.keeper.books.db.placements(
+            finger_id
+        )
