@@ -40,14 +40,19 @@ def needing_web_extra() -> Iterator[None]:
 
 @click.command()
 @port_option
+@click.option("--address", is_flag=True, help="Only say where the settings put it.")
 @click.pass_obj
-def web(options: Options, port: int | None) -> None:
+def web(options: Options, port: int | None, address: bool) -> None:
     """Serve the admin page and its API until stopped."""
     with needing_web_extra():
         from device.web.office import Office
-        from device.web.server import serve
+        from device.web.server import address_of, directions, serve
 
-    serve(Office(options.settings, options.state, options.config_path), port)
+    settings = options.settings.web
+    if address:
+        click.echo(directions(settings, address_of(settings, port or settings.port)))
+    else:
+        serve(Office(options.settings, options.state, options.config_path), port)
 
 
 @click.command()

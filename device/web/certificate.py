@@ -50,7 +50,12 @@ def make_certificate(path: Path, names: Iterable[str]) -> None:
 
 def fingerprint(path: Path) -> str:
     """As a browser shows it."""
-    certificate = x509.load_pem_x509_certificate(path.read_bytes())
+    try:
+        certificate = x509.load_pem_x509_certificate(path.read_bytes())
+    except OSError as error:
+        raise BadInput(f"{path}: {error.strerror}") from None
+    except ValueError:
+        raise BadInput(f"{path} holds no certificate in PEM") from None
     return certificate.fingerprint(hashes.SHA256()).hex(":").upper()
 
 

@@ -32,14 +32,26 @@ def serve(office: Office, port: int | None) -> None:
     stop = stop_on_signal()
     office.state.create_if_new()
     with listening(office, port) as address:
-        say(f"The admin page is at {address}")
-        if certificate := office.settings.web.certificate:
-            say(f"Its certificate's SHA-256 fingerprint is {fingerprint(Path(certificate))}")
+        say(directions(office.settings.web, address))
         with office.welcoming:
             office.first_code()
         with suppress(Failure):  # so that the first visitor need not wait for it
             office.trends()
         stop.wait()
+
+
+def address_of(settings: WebSettings, port: int) -> str:
+    host = f"[{settings.listen}]" if ":" in settings.listen else settings.listen
+    if settings.listen in ("0.0.0.0", "::"):
+        host = (*settings.names, machine_names()[-1])[0]
+    return f"{'https' if settings.certificate else 'http'}://{host}:{port}/"
+
+
+def directions(settings: WebSettings, address: str) -> str:
+    lines = [f"The admin page is at {address}"]
+    if settings.certificate:
+        lines += [f"Its SHA-256 fingerprint is {fingerprint(Path(settings.certificate))}"]
+    return "\n".join(lines)
 
 
 def stop_on_signal() -> threading.Event:
@@ -69,10 +81,7 @@ def listening(office: Office, port: int | None) -> Iterator[str]:
     thread = threading.Thread(target=server.serve, daemon=True)
     thread.start()
     try:
-        host = f"[{settings.listen}]" if ":" in settings.listen else settings.listen
-        if settings.listen in ("0.0.0.0", "::"):
-            host = (*settings.names, machine_names()[-1])[0]
-        yield f"{'https' if server.ssl_adapter else 'http'}://{host}:{server.bind_addr[1]}/"
+        yield address_of(settings, int(server.bind_addr[1]))
     finally:
         server.stop()
 
