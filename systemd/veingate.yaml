@@ -53,6 +53,14 @@ webhook:                   # used by `veingate network`, once it has a URL
 follower:
   stale_after_h: 72        # 1 to 8760; after so long without its primary, only admins get in
 
+web:                       # the admin page, served by `veingate web`
+  listen: 127.0.0.1        # any other address needs a certificate; 0.0.0.0 means all of them
+  port: 8080
+  certificate:             # a PEM file, such as `veingate certificate` makes
+  key:                     # unless it is in the certificate's file
+  names: []                # further host names that it answers to
+  idle_minutes: 30         # 1 to 720; then a session ends
+
 enrolment:
   timeout_s: 30            # 5 to 300; the longest wait for each placement
 

@@ -207,3 +207,23 @@ def test_systemd_accepts_every_unit(tmp_path):
     command = ["systemd-analyze", "verify", "--recursive-errors=no", *tmp_path.iterdir()]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+def test_the_admin_page_is_put_on_the_network_with_tls_or_not_at_all(installed):
+    example, pem = (
+        (REPOSITORY / "systemd/veingate.yaml").read_text(),
+        installed.settings.with_name("web.pem"),
+    )
+    for text in ("door: {unlock_s: 3}", example):
+        installed.settings.write_text(text)
+        done = installed.install("--web-on-network")
+        assert "https://" in done.stdout and "fingerprint" in done.stdout, done.stderr
+        web = load_settings(installed.settings).web
+        assert (web.listen, web.certificate, pem.stat().st_mode & 0o777) == (
+            "0.0.0.0",
+            str(pem),
+            0o640,
+        )
+    installed.settings.write_text(own := "web:\n  listen: 127.0.0.1\n")
+    assert installed.install("--web-on-network").returncode == 1
+    assert installed.settings.read_text() == own
