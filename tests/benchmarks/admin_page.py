@@ -46,7 +46,6 @@ from tests.helpers import PROGRAM, REPOSITORY
 PASSWORD = "only for the benchmark"
 PLACED = 10  # fingers that are used at the door; the rest of the gallery copies as many others
 PHASE_S = 6.0
-TIMES_VARIABLE = "VEINGATE_BENCH_TIMES"
 
 
 def build(state, options):
@@ -148,14 +147,15 @@ def terminal_and_page(state, story, on_event):
         if isinstance(event, events.Ready):
             ready.set()
 
-    arguments = job, lambda: closing(ReaderProcess(job)), publish, lambda: bool(stop)
+    reader = ReaderProcess(job)
+    arguments = job, lambda: closing(reader.start()), publish, lambda: bool(stop)
     door = threading.Thread(target=keep_door, args=arguments)
     door.start()
     words = [*PROGRAM, "--state", state.path, "web", "--port", "0"]
     with subprocess.Popen(words, cwd=REPOSITORY, stderr=subprocess.PIPE, text=True) as page:
         try:
             port = int(re.search(r":(\d+)/", page.stderr.readline())[1])
-            ready.wait()
+            assert ready.wait(60)
             Client(port).ask("/trends")
             yield port, job.clock
         finally:
@@ -208,7 +208,7 @@ def browse(port, token, urls, clients, loaded, served):
 
 def time_decisions(state, names, options):
     times_file, story, grants = state.path.with_name("times"), Scenario(), []
-    os.environ[TIMES_VARIABLE] = str(times_file)
+    time_the_reader(times_file)
     token, urls = make_token(state, "benchmark", None), list(paths(state, names).values())
 
     def note(event):
@@ -251,8 +251,8 @@ def time_decisions(state, names, options):
     print(f"| ratio | | {' | '.join(f'{b / a:.2f}' for a, b in zip(*medians, strict=True))} |")
 
 
-def time_the_reader():
-    """In the reader's process: from the camera handing over a frame to that frame's decision."""
+def time_the_reader(times_file):
+    """From the camera handing over a frame to its decision. The reader's process inherits this."""
     shoot, step, seen = Optics.shoot, Reader.step, [0.0]
 
     def timed_shoot(*arguments):
@@ -264,7 +264,7 @@ def time_the_reader():
         reports = step(*arguments)
         if any(isinstance(report, Matched) for report in reports):
             line = f"{seen[0]} {time.monotonic()}\n"
-            with open(os.environ[TIMES_VARIABLE], "a") as file:
+            with times_file.open("a") as file:
                 file.write(line)
         return reports
 
@@ -289,5 +289,3 @@ def main():
 
 if __name__ == "__main__":
     main()
-elif __name__ == "__mp_main__":
-    time_the_reader()
