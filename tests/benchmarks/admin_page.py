@@ -238,7 +238,7 @@ def time_decisions(state, names, options):
         load.kill()
     decisions = [tuple(map(float, line.split())) for line in times_file.read_text().splitlines()]
     print(f"{served.value / options.rounds / (PHASE_S + 1):.0f} pages a second under load.\n")
-    print("| | placements | to decision: median ms | 95th percentile | to relay: median ms |")
+    print("| | placements | to decision: median ms | 95th percentile | to grant: median ms |")
     print("|---|---|---|---|---|")
     medians = []
     for under_load, starts in phases.items():
