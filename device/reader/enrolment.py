@@ -11,7 +11,7 @@ from device.events import Enrolling, EnrolRefused, FingerEnrolled
 from device.guidance import PLACEMENTS
 from device.light import Light
 from device.link import AdminSeen
-from device.reader.capture import Captured
+from device.reader.attempt import Captured
 from device.store.changes import Biometrics, Change
 from models.decision import Verdict
 from models.reasons import Reason

@@ -8,7 +8,8 @@ from device.enrolled import Enrolled
 from device.events import Enrolling, EnrolRefused
 from device.guidance import Enrol, Guided, Picture, Placed, Sight, Verify, View
 from device.light import Light
-from device.reader.capture import Capture, Captured, Phase
+from device.reader.attempt import Captured
+from device.reader.capture import Capture, Phase
 from device.reader.enrolment import MAX_REFUSALS, Enrolment, store_finger
 from device.store.changes import EnrolGuided
 from drivers.protocols import Shot

@@ -9,7 +9,8 @@ from device.enrolled import Enrolled
 from device.faults import FaultKind
 from device.guidance import Guided
 from device.link import Loading, Looking, Matched, NearMiss, Report, Seeing
-from device.reader.capture import Capture, Captured
+from device.reader.attempt import Captured
+from device.reader.capture import Capture
 from device.reader.enrolment import Complete, Enrolment, Step, store_finger
 from device.reader.guiding import Guiding
 from device.reader.optics import Optics

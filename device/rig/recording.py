@@ -8,7 +8,8 @@ from pathlib import Path
 import cv2
 
 from device.errors import Failure
-from device.reader.capture import Capture, Captured
+from device.reader.attempt import Captured
+from device.reader.capture import Capture
 from device.reader.exposure import Exposure
 from device.reader.optics import Optics
 from device.rig.survey import next_shot

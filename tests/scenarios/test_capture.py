@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from device.reader.assembly import open_optics
-from device.reader.capture import Capture, Captured
+from device.reader.attempt import Captured
+from device.reader.capture import Capture
 from device.reader.exposure import Exposure, end_levels
 from device.settings import Settings
 from device.settings.hardware import LedSettings
