@@ -1,6 +1,6 @@
 """The simulated terminal's fingers and buttons. Only `demo --web` has these routes."""
 
-from flask import Blueprint, request
+from flask import Blueprint, redirect, request
 from werkzeug import Response
 
 from device.web.guard import for_volunteers, polled
@@ -12,11 +12,11 @@ routes = Blueprint("demo", __name__, url_prefix="/demo")
 @routes.post("")
 @for_volunteers
 def act() -> Response:
-    """With no content, the browser stays on its page."""
     stage = visit().office.stage
     assert stage
     stage.act(request.form.get("do", ""), request.form.get("finger", 0, int))
-    return Response(status=204)
+    back = request.referrer or ""
+    return redirect(back if back.startswith(request.host_url) else "/", 303)
 
 
 @routes.get("/live")

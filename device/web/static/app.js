@@ -62,13 +62,13 @@ function searchAsTyped(form) {
   });
 }
 
-// Sending it as a form would count as leaving the page, and stop it from following.
+// The page stays as it is, and goes on following.
 function sendQuietly(form) {
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     const body = new FormData(form);
     body.append(event.submitter.name, event.submitter.value);
-    fetch(form.action, { method: "POST", body });
+    fetch(form.action, { method: "POST", body, redirect: "manual" });
     event.submitter.closest("details")?.removeAttribute("open");
   });
 }
