@@ -7,6 +7,7 @@ import msgspec
 
 from device.lists.listing import list_people
 from device.log.reading import Filter, LogReader
+from device.store.learnt import habit_of, learnt_placements
 from device.store.roster import Roster
 from device.store.state import StateFolder
 
@@ -26,8 +27,9 @@ def dossier(
                 "images": [
                     {"bytes": len(kept.png), "light": kept.light}
                     | ({"png_base64": kept.png} if images else {})
-                    for kept in db.placements(finger_id)
+                    for kept in (*db.placements(finger_id), *learnt_placements(db, finger_id))
                 ],
+                "light_readings": habit_of(db, finger_id).passed,
             }
             for finger_id, finger in roster.fingers.items()
             if finger.person_id == person_id

@@ -35,7 +35,9 @@ def needing_web_extra() -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        raise Failure(f"this needs {error.name}; run `pip install 'veingate[web]'`") from None
+        raise Failure(
+            f"this needs {error.name}; in veingate's clone, run `pip install '.[web]'`"
+        ) from None
 
 
 @click.command()

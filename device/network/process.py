@@ -1,7 +1,6 @@
 """`veingate network`: reads the log and the store, and reaches the terminal as commands do."""
 
 import logging
-import signal
 import threading
 import time
 from collections.abc import Iterator
@@ -14,6 +13,7 @@ from device.network import webhook
 from device.network.outgoing import Outgoing
 from device.network.status import current_status
 from device.settings import Settings
+from device.stopping import stop_on_signal
 from device.store.roster import Roster
 from device.store.state import StateFolder
 
@@ -25,9 +25,7 @@ log = logging.getLogger(__name__)
 
 
 def run_network(settings: Settings, state: StateFolder) -> None:
-    stop = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda *_: stop.set())
+    stop = stop_on_signal()
     if settings.webhook.url:  # on a thread of its own, as each post may wait
         threading.Thread(target=_post_forever, args=(settings, state, stop), daemon=True).start()
     while settings.mqtt.host and not stop.is_set():

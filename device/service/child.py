@@ -15,6 +15,7 @@ from device.errors import Failure, StoreError
 from device.faults import FaultKind
 from device.link import Loading, Seeing
 from device.settings import Settings
+from device.stopping import STOP_SIGNALS
 from device.store.state import StateFolder
 from drivers.clock import SystemClock
 from drivers.protocols import HardwareError
@@ -25,7 +26,6 @@ FRAME_WAIT_S = 0.1
 LOADING_BEAT = 100  # fingers between signs of life
 ORPHAN_GRACE_S = 1.0
 START, PRESS = "start", "admin"
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 log = logging.getLogger(__name__)
 

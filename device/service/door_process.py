@@ -1,11 +1,9 @@
 """`veingate run`: the door's loop on the main thread, and everything slow somewhere else."""
 
-import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
-from types import FrameType
 
 from device.accessories import with_accessories
 from device.clerk import Clerk, open_clerk
@@ -16,12 +14,13 @@ from device.faults import FaultKind
 from device.guidance import GuideOrder
 from device.link import NoReader, ReaderLink
 from device.orders import Order
-from device.service.child import STOP_SIGNALS, ReaderJob
+from device.service.child import ReaderJob
 from device.service.notify import Notifier
 from device.service.order_queue import OrderQueue
 from device.service.printer import Printer
 from device.service.supervisor import ReaderProcess
 from device.settings import Settings
+from device.stopping import stop_on_signal
 from device.store.state import StateFolder
 from device.terminal import TICK_S, Terminal
 from device.wiring import gpio_wiring, simulated_wiring
@@ -33,21 +32,14 @@ CLERK_S = 0.1  # the longest that an event waits to be written
 
 def run_terminal(settings: Settings, state: StateFolder, scene: Scene, clock: SystemClock) -> None:
     """Runs until it is told to stop, and leaves the door locked however it ends."""
-    stops: list[int] = []
-
-    def note_stop(number: int, _: FrameType | None) -> None:
-        stops.append(number)
-
-    for number in STOP_SIGNALS:
-        signal.signal(number, note_stop)
-
+    stop = stop_on_signal()
     job = ReaderJob(settings, state, scene, clock)
     with closing(ReaderProcess(job)) as reader, closing(Printer(sys.stdout.fileno())) as printer:
 
         def publish(event: Event) -> None:
             printer.print(event_line(event, clock.now(), clock.wall()))
 
-        keep_door(job, lambda: closing(reader.start()), publish, lambda: bool(stops))
+        keep_door(job, lambda: closing(reader.start()), publish, stop.is_set)
 
 
 def keep_door(

@@ -1,7 +1,6 @@
 """`veingate web`: the page on a real server, in a process that gives way to the door's."""
 
 import os
-import signal
 import socket
 import ssl
 import threading
@@ -16,6 +15,7 @@ from cheroot.ssl.builtin import BuiltinSSLAdapter
 
 from device.errors import Failure
 from device.settings.web import WebSettings
+from device.stopping import stop_on_signal
 from device.web.app import create_app
 from device.web.certificate import fingerprint, machine_names
 from device.web.guard import MAX_UPLOAD_BYTES
@@ -52,13 +52,6 @@ def directions(settings: WebSettings, address: str) -> str:
     if settings.certificate:
         lines += [f"Its SHA-256 fingerprint is {fingerprint(Path(settings.certificate))}"]
     return "\n".join(lines)
-
-
-def stop_on_signal() -> threading.Event:
-    stop = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda *_: stop.set())
-    return stop
 
 
 @contextmanager
