@@ -15,7 +15,7 @@ from models.errors import BadInput
 @click.command()
 @click.argument("weights", type=Path, metavar="FILE.npz")
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
-@click.option("--steps", type=click.IntRange(20, 10**6), default=5000, show_default=True)
+@click.option("--steps", type=click.IntRange(20, 10**6), default=7000, show_default=True)
 def train(weights: Path, seed: int, steps: int) -> None:
     """Train veinmap's weights on generated fingers. Needs torch."""
     if not find_spec("torch"):

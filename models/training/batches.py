@@ -16,7 +16,7 @@ from models.outline import COLUMNS, Outline
 from models.strip import unroll
 from models.veinmap.normalise import normalise
 
-VARIATION = 1.25  # wider than any door sees
+VARIATION = 1.5  # far wider than any door sees, which does better on real fingers
 GROUP = 8  # fingers that are generated together and may share a fault
 DIRTY_GROUPS = 0.5
 PLASTERS = 0.06  # of the faults
@@ -63,10 +63,15 @@ def _fault(rng: Generator) -> Fault:
     if rng.random() < PLASTERS:
         cover, passed = dirt.plaster(rng)
         return lambda light: light + cover * (passed - light)
-    kinds = [dirt.hair, dirt.hair, dirt.hot_spots, *dirt.KINDS.values()]
+    # Grease looks much like tissue: more of it here would make the net ignore both.
+    kinds = [dirt.hair, dirt.hair, dirt.hot_spots, dirt.film, _thick_film, *dirt.KINDS.values()]
     chosen = rng.choice(len(kinds), rng.integers(1, 3))
     window: Floats = np.prod([kinds[index](rng) for index in chosen], axis=0)
     return lambda light: light * window
+
+
+def _thick_film(rng: Generator) -> Floats:
+    return np.square(dirt.film(rng))
 
 
 def _mistraced(outline: Outline, rng: Generator) -> Outline:

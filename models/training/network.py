@@ -5,8 +5,14 @@ from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from models.arrays import Floats
-from models.veinmap.correlate import MAX_ACROSS, MAX_ALONG, OVERLAP_WEIGHTS
+from models.veinmap import warp
+from models.veinmap.correlate import CORRELATOR, MAX_ACROSS, MAX_ALONG, OVERLAP_WEIGHTS
 from models.veinmap.net import LAYERS, MAP_SHAPE, Layer
+
+_HEIGHT, _WIDTH, _ = MAP_SHAPE
+_PADDED = (_HEIGHT + MAX_ACROSS, _WIDTH + MAX_ALONG)
+_SHIFTS = torch.from_numpy(CORRELATOR.shifts)
+_WEIGHTS = torch.from_numpy(OVERLAP_WEIGHTS)
 
 
 class VeinNet(nn.Module):
@@ -52,12 +58,44 @@ def _convolution(layer: Layer) -> nn.Conv2d:
     )
 
 
-def scores(probes: Tensor, references: Tensor) -> Tensor:
-    """(probe, reference) best correlation over all shifts, as the terminal computes it."""
-    size = (MAP_SHAPE[0] + MAX_ACROSS, MAP_SHAPE[1] + MAX_ALONG)
-    left, right = (torch.fft.rfft2(maps, size).permute(2, 3, 0, 1) for maps in (probes, references))
+def rigid_correlations(probes: Tensor, references: Tensor) -> Tensor:
+    """(probe, reference) best correlation over all whole shifts, as the terminal computes it."""
+    left, right = (
+        torch.fft.rfft2(maps, _PADDED).permute(2, 3, 0, 1) for maps in (probes, references)
+    )
     spectrum = left.contiguous() @ right.conj().transpose(2, 3).resolve_conj().contiguous()
     across = torch.fft.ifft(spectrum, dim=0)[torch.arange(-MAX_ACROSS, MAX_ACROSS + 1)]
-    sums = torch.fft.irfft(across, size[1], dim=1)[:, torch.arange(-MAX_ALONG, MAX_ALONG + 1)]
-    best: Tensor = (sums * torch.from_numpy(OVERLAP_WEIGHTS)[..., None, None]).flatten(0, 1)
+    sums = torch.fft.irfft(across, _PADDED[1], dim=1)[:, torch.arange(-MAX_ALONG, MAX_ALONG + 1)]
+    best: Tensor = sums.flatten(0, 1) * _WEIGHTS[:, None, None]
     return best.max(0).values
+
+
+def warped_correlations(probes: Tensor, references: Tensor) -> Tensor:
+    """(n,) each probe with its own reference after the second look, as the terminal computes it."""
+    with torch.no_grad():
+        left, right = (torch.fft.rfft2(maps, _PADDED) for maps in (probes, references))
+        rigid = torch.fft.irfft2((left * right.conj()).sum(1), _PADDED)
+        best = (rigid[:, _SHIFTS[:, 0], _SHIFTS[:, 1]] * _WEIGHTS).argmax(1)
+    across, along, costs = map(torch.from_numpy, (warp.ACROSS, warp.ALONG, warp.COSTS))
+    sums = across @ (_band_sums(probes, references, _SHIFTS[best]) @ along).flatten(1, 2)
+    warped: Tensor = sums * _WEIGHTS[best, None, None] - costs
+    return warped.flatten(1).max(1).values
+
+
+def _band_sums(probes: Tensor, references: Tensor, shifts: Tensor) -> Tensor:
+    """(n, band, shift across, shift along)"""
+    rows, columns = warp.REACH
+    near = torch.stack(
+        [
+            nn.functional.pad(each, (columns + along, columns - along, rows + up, rows - up))
+            for each, (up, along) in zip(references.unbind(), shifts.tolist(), strict=True)
+        ]
+    )
+    own = probes.flatten(1, 2).transpose(1, 2)
+    products = torch.stack(
+        [own @ near[:, :, row : row + _HEIGHT].flatten(1, 2) for row in range(2 * rows + 1)], 1
+    )
+    # Rows made one longer bring the diagonals into columns.
+    sheared = torch.unflatten(nn.functional.pad(products.flatten(2), (0, _WIDTH)), 2, (_WIDTH, -1))
+    bands = torch.unflatten(sheared[..., : 2 * columns + 1], 2, (warp.BANDS, -1))
+    return bands.sum(3).transpose(1, 2)

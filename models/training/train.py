@@ -9,7 +9,7 @@ from torch import Tensor
 from models.arrays import Floats
 from models.progress import Progress, silent
 from models.training.batches import GROUP, make_group
-from models.training.network import VeinNet, scores
+from models.training.network import VeinNet, rigid_correlations, warped_correlations
 from models.veinmap.coarse import fit_components
 from models.veinmap.net import Net
 
@@ -18,8 +18,12 @@ MIN_GROUPS = 20  # enough fingers to fit the components
 MAX_GROUPS = 3000  # 2 GB; a net this small cannot learn that many by heart
 COMPONENT_GROUPS = 1000
 LEARNING_RATE = 1.5e-2
-SCALE = 30.0  # higher attends to fewer, harder impostors
-MARGIN = 0.25  # the lead asked of a genuine pair; more also widens the impostors' spread
+SCALE = 40.0  # higher attends to fewer, harder impostors
+# A genuine pair is asked to beat the impostors by this factor. Asking for a fixed lead instead
+# rewards a few smooth features that hopeless pairs still share, and most channels die.
+RATIO = 2.5
+HOPELESS = 2.0  # a pair's loss grows only as its logarithm beyond this
+RIVALS = 3 * GROUP  # fingers compared with each other; the work grows as the square
 
 
 def train_weights(seed: int, steps: int, progress: Progress = silent) -> dict[str, Floats]:
@@ -47,6 +51,8 @@ def fit(
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimiser, LEARNING_RATE, total_steps=steps, pct_start=0.15
     )
+    # Twice as fast where the processor has it, and many times slower elsewhere.
+    half_precision = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
     for _ in progress(range(steps), "Training"):
         # A mirrored finger is another finger, so each group serves four times.
         batch = [
@@ -54,16 +60,21 @@ def fit(
             for index in rng.choice(len(groups), GROUPS_IN_BATCH, replace=False)
         ]
         strips = torch.from_numpy(np.concatenate(batch)).float().flatten(0, 1)
-        maps = net(strips.permute(0, 3, 1, 2))
-        loss = _loss(scores(maps[0::2], maps[1::2]))
+        with torch.autocast("cpu", torch.bfloat16, enabled=half_precision):
+            maps = net(strips.permute(0, 3, 1, 2))
+        loss = _loss(maps[0::2], maps[1::2])
         optimiser.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
         optimiser.step()
         schedule.step()
 
 
-def _loss(table: Tensor) -> Tensor:
+def _loss(probes: Tensor, references: Tensor) -> Tensor:
     """Every genuine pair against every impostor pair, since a door has one threshold for all."""
-    same = torch.eye(GROUP * GROUPS_IN_BATCH, dtype=torch.bool)
-    impostors = torch.logsumexp(SCALE * table[~same], 0) - np.log(len(table))
-    return torch.nn.functional.softplus(impostors - SCALE * (table[same] - MARGIN)).mean()
+    others = ~torch.eye(RIVALS, dtype=torch.bool)
+    tables = map(rigid_correlations, torch.split(probes, RIVALS), torch.split(references, RIVALS))
+    impostors = torch.cat([table[others] for table in tables])
+    tail = torch.logsumexp(SCALE * impostors, 0) - np.log(RIVALS)
+    genuine = warped_correlations(probes, references)
+    losses = torch.nn.functional.softplus(tail - SCALE * genuine / RATIO)
+    return torch.log1p(losses / HOPELESS).mean()

@@ -9,7 +9,7 @@ from models.arrays import Floats
 from models.decision import Candidate
 from models.rows import Rows, highest
 from models.veinmap.coarse import SIFTING_SHIFTS, SIFTING_SIZE, codes
-from models.veinmap.correlate import correlate, spectra
+from models.veinmap.correlate import rescore
 from models.veinmap.template import CODE, MAP, split, unpack_maps
 
 SHORTLIST = 16  # placements compared in full; longer loses fewer fingers and takes longer
@@ -51,7 +51,7 @@ class VeinmapGallery(Rows):
                 found[row] = packed
         if not found:
             return []
-        scores = correlate(probe, spectra(unpack_maps(b"".join(found.values()))))
+        scores = rescore(probe, unpack_maps(b"".join(found.values())))
         return self.candidates(list(found), scores)
 
     def _shortlist(self, probe: Floats) -> list[int]:

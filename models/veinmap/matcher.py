@@ -9,7 +9,7 @@ import numpy as np
 from models.arrays import Floats
 from models.decision import Calibration
 from models.sample import Sample
-from models.veinmap.correlate import correlate, self_similarity, spectra
+from models.veinmap.correlate import compare, self_similarity, spectra
 from models.veinmap.gallery import VeinmapGallery
 from models.veinmap.net import Net
 from models.veinmap.normalise import normalise
@@ -21,14 +21,14 @@ REVISION = 2  # raise it when this package's code changes templates, to rebuild 
 
 class Veinmap:
     calibration = Calibration(
-        one_in_10000=0.397,
+        one_in_10000=0.408,
         tenfold=0.03,
         floor=0.47,
         borderline=0.03,
         margin=0.18,
         max_self_similarity=0.42,
         self_margin=0.3,
-        dirt_scores=(0.41, 0.95),
+        dirt_scores=(0.44, 0.95),
     )
     min_score = calibration.floor
 
@@ -43,8 +43,9 @@ class Veinmap:
         return self._net.describe(normalise(sample.strip))
 
     def compare(self, probes: Sequence[Floats], references: Sequence[Floats]) -> Iterator[Floats]:
-        transformed = spectra(np.array(references))
-        return (correlate(probe, transformed) for probe in probes)
+        maps = np.array(references)
+        transformed = spectra(maps)
+        return (compare(probe, maps, transformed) for probe in probes)
 
     def self_similarity(self, features: Floats) -> float:
         return self_similarity(features)

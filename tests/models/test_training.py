@@ -4,7 +4,7 @@ import pytest
 from models.generated.placement import generated_frame
 from models.sample import Sample
 from models.training.batches import make_group
-from models.veinmap.correlate import correlate, spectra
+from models.veinmap.correlate import POWER, WORTH_A_LOOK, compare, spectra
 from models.veinmap.matcher import Veinmap
 from models.veinmap.net import Net
 from tests.helpers import veingate
@@ -13,7 +13,7 @@ torch = pytest.importorskip("torch", reason="training needs the `train` extra")
 
 
 def test_numpy_and_torch_agree():
-    from models.training.network import VeinNet, scores
+    from models.training.network import VeinNet, rigid_correlations, warped_correlations
 
     torch.manual_seed(0)
     strips = make_group(np.random.default_rng(0)).reshape(-1, 64, 160, 2).astype(np.float32)
@@ -26,10 +26,12 @@ def test_numpy_and_torch_agree():
         net(batch)
         weights = net.export()
         theirs = net(batch)
-        their_scores = scores(theirs, theirs).numpy()
+        rigid = rigid_correlations(theirs, theirs).numpy()
+        warped = [warped_correlations(probe.expand_as(theirs), theirs) for probe in theirs]
     ours = np.array([Net(weights).describe(strip) for strip in strips])
     assert np.abs(ours - theirs.permute(0, 2, 3, 1).numpy()).max() < 1e-4
-    our_scores = np.array([correlate(probe, spectra(ours)) for probe in ours])
+    our_scores = np.array([compare(probe, ours, spectra(ours)) for probe in ours])
+    their_scores = np.where(rigid >= WORTH_A_LOOK, torch.stack(warped).numpy(), rigid) ** POWER
     assert np.abs(our_scores - their_scores).max() < 1e-4
 
 

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 
 from models.generated.placement import generated_frame
 from models.sample import Sample
-from models.veinmap.correlate import MAX_ACROSS, MAX_ALONG, correlate, spectra
+from models.veinmap.correlate import CORRELATOR, MAX_ACROSS, MAX_ALONG, OVERLAP_WEIGHTS, spectra
 from models.veinmap.net import MAP_SHAPE
+from models.veinmap.warp import STRETCH_COST, TWIST_COST, best_warp
 
 
 @pytest.fixture(scope="module")
@@ -37,8 +38,35 @@ def test_the_fast_correlation_equals_trying_every_shift(maps):
     probe = maps[0][0]
     references = [probe, maps[0][1], maps[1][0], np.roll(probe, (8, -12), (0, 1))]
     expected = [score_by_trying_every_shift(probe, reference) for reference in references]
-    assert correlate(probe, spectra(np.array(references))) == pytest.approx(expected, abs=1e-5)
+    found = OVERLAP_WEIGHTS[:, None] * CORRELATOR.sums(probe, spectra(np.array(references)))
+    assert found.max(axis=0) == pytest.approx(expected, abs=1e-5)
     assert expected[0] == pytest.approx(1, abs=1e-5)
+
+
+def test_the_second_look_starts_from_each_whole_shift_and_never_loses(maps):
+    probe, reference = maps[0][0], maps[1][0]
+    rigid = OVERLAP_WEIGHTS * CORRELATOR.sums(probe, spectra(reference[None]))[:, 0]
+    for shift, weight, before in zip(CORRELATOR.shifts, OVERLAP_WEIGHTS, rigid, strict=True):
+        assert best_warp(probe, reference, shift, weight) >= before - 1e-5
+
+
+@pytest.mark.parametrize(("twist", "stretch"), [(1.2, 0), (0, 2.1), (-0.8, -1.4)])
+def test_the_second_look_undoes_a_twist_and_a_stretch(twist, stretch):
+    rows, columns = np.mgrid[:16, :40]
+    span = (columns + 0.5) / 20 - 1
+    across, along, phase = np.random.default_rng(0).uniform(-1, 1, (3, 8, 1, 1))
+
+    def waves(y, x):
+        middle = np.sin(np.pi * np.clip((y + 0.5) / 16, 0, 1))
+        values = (middle * np.sin(1.8 * across * y + 0.7 * along * x + 3 * phase)).transpose(
+            1, 2, 0
+        )
+        return np.float32(values / np.sqrt(np.mean(values**2)))
+
+    probe, reference = waves(rows + twist * span, columns + stretch * span), waves(rows, columns)
+    cost = TWIST_COST * twist**2 + STRETCH_COST * stretch**2
+    assert (probe * reference).mean() < 0.88
+    assert best_warp(probe, reference, (0, 0), 1 / probe.size) + cost > 0.92  # the ends slide out
 
 
 def test_the_two_stage_search_finds_what_a_full_comparison_does(matcher, maps):
@@ -49,7 +77,8 @@ def test_the_two_stage_search_finds_what_a_full_comparison_does(matcher, maps):
         best, *cohort = gallery.search(placements[3])
         [exact] = matcher.compare(placements[3:], placements[:3])
         assert best.finger_id == str(finger)
-        assert best.score == pytest.approx(exact.max(), abs=0.03)
+        # The search stops at the first placement that it is sure of, which may not be the best.
+        assert exact.max() - 0.06 < best.score < exact.max() + 0.015
         assert len(cohort) >= 3
 
 
