@@ -9,9 +9,10 @@ from models.veinmap.warp import best_warp
 
 MAX_ACROSS = 8  # cells: 62 degrees of roll
 MAX_ALONG = 12  # cells: 96 pixels of the frame
-# A correlation that about one stranger in 40 reaches. Lower saves more members and is slower.
+# A correlation that about one stranger in 80 reaches. Lower saves more members and is slower.
 WORTH_A_LOOK = 0.13
 SURE = 0.45  # a search looks no further after a correlation like this
+PLAIN = 0.75  # and takes no second look at all after this
 LOOKS_IN_SEARCH = 6
 # Scores are correlations to this power: strangers near 0.2, and a finger with itself near 0.8.
 POWER = 0.6
@@ -39,7 +40,7 @@ def rescore(probe: Floats, maps: Floats) -> Floats:
     table = _rigid(probe, spectra(maps))
     best = table.max(axis=0)
     for index in np.argsort(-best)[:LOOKS_IN_SEARCH]:
-        if best[index] >= WORTH_A_LOOK:
+        if WORTH_A_LOOK <= best[index] < PLAIN:
             best[index] = _second_look(probe, maps[index], table[:, index])
         if best[index] >= SURE:
             break

@@ -12,8 +12,8 @@ from models.veinmap.coarse import SIFTING_SHIFTS, SIFTING_SIZE, codes
 from models.veinmap.correlate import rescore
 from models.veinmap.template import CODE, MAP, split, unpack_maps
 
-SHORTLIST = 16  # placements compared in full; longer loses fewer fingers and takes longer
-MOST_FROM_ONE_FINGER = 4  # leaves room for the cohort that the decision needs
+SHORTLIST = 12  # placements compared in full; longer loses fewer fingers and takes longer
+MOST_FROM_ONE_FINGER = 3  # leaves room for the cohort that the decision needs
 SIFTED_SHARE, MIN_SIFTED = 0.02, 256  # what the first, rough pass lets through
 _CONSIDERED = 8 * SHORTLIST
 _SCAN_ROWS = 2048  # keeps the table of coarse scores inside the processor's cache

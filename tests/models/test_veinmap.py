@@ -7,7 +7,15 @@ from hypothesis import strategies as st
 
 from models.generated.placement import generated_frame
 from models.sample import Sample
-from models.veinmap.correlate import CORRELATOR, MAX_ACROSS, MAX_ALONG, OVERLAP_WEIGHTS, spectra
+from models.veinmap.correlate import (
+    CORRELATOR,
+    MAX_ACROSS,
+    MAX_ALONG,
+    OVERLAP_WEIGHTS,
+    POWER,
+    SURE,
+    spectra,
+)
 from models.veinmap.net import MAP_SHAPE
 from models.veinmap.warp import STRETCH_COST, TWIST_COST, best_warp
 
@@ -77,8 +85,8 @@ def test_the_two_stage_search_finds_what_a_full_comparison_does(matcher, maps):
         best, *cohort = gallery.search(placements[3])
         [exact] = matcher.compare(placements[3:], placements[:3])
         assert best.finger_id == str(finger)
-        # The search stops at the first placement that it is sure of, which may not be the best.
-        assert exact.max() - 0.06 < best.score < exact.max() + 0.015
+        # The search stops refining once it is sure, so only high scores may fall short.
+        assert min(exact.max() - 0.03, SURE**POWER) < best.score < exact.max() + 0.015
         assert len(cohort) >= 3
 
 
