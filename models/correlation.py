@@ -5,7 +5,6 @@ frequency, which is under a fifth of the arithmetic of trying them all.
 """
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from models.arrays import Floats
@@ -45,7 +44,9 @@ class Correlator:
         """(shift, reference): the sum of products over the overlap."""
         padded = np.zeros((len(references), self._row + 2 * self._margin), np.complex64)
         padded[:, self._margin :][:, : self._row] = self.spectra(probe[None])[:, 0].conj()
-        shifted = np.ascontiguousarray(sliding_window_view(padded, self._row, 1)[:, :: self._step])
+        shape = len(padded), 2 * self._margin // self._step + 1, self._row
+        strides = padded.strides[0], self._step * padded.itemsize, padded.itemsize
+        shifted = np.ndarray(shape, padded.dtype, padded, strides=strides).copy()
         products = shifted @ references.transpose(0, 2, 1)
         sums = self._inverse @ products.reshape(len(references), -1)
         return np.asarray(sums.real.reshape(len(self.shifts), -1), np.float32)

@@ -62,6 +62,7 @@ class Bench:
         self.samples = [_sample(finger, PLACEMENTS) for finger in range(PROBES)]
         self.frames = [sample.frame for sample in self.samples]
         self._templates: list[bytes] = []
+        self._kept: list[Details] = []
         self._fingers = 0
 
     def template(self, finger: int) -> bytes:
@@ -72,6 +73,7 @@ class Bench:
         for finger in progress(range(self._fingers, fingers), "Enrolling"):
             if finger < DISTINCT_FINGERS:
                 self._templates.append(self.template(finger))
+                self._kept.append(details_of(self._templates[-1]))
             self.recogniser.add(str(finger), self._templates[finger % DISTINCT_FINGERS])
         self._fingers = fingers
 
@@ -79,7 +81,7 @@ class Bench:
         self.recogniser.identify(self.recogniser.examine(frame))
 
     def _details(self, finger_id: str) -> Details:
-        return details_of(self._templates[int(finger_id) % DISTINCT_FINGERS])
+        return self._kept[int(finger_id) % DISTINCT_FINGERS]
 
 
 def time_stages(matcher: Matcher, sizes: Sequence[int], progress: Progress = silent) -> Timings:

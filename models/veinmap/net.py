@@ -71,7 +71,7 @@ class _Step:
     def __init__(
         self, layer: Layer, kernel: Floats, bias: Floats, size: tuple[int, int], scratch: Floats
     ) -> None:
-        self._layer, self._kernel, self._bias = layer, kernel, bias
+        self._layer, self._kernel = layer, kernel
         (height, width), margin = size, layer.margin
         padded = np.zeros((height + 2 * margin, width + 2 * margin, layer.inputs), np.float32)
         self._input = padded[margin : margin + height, margin : margin + width]
@@ -79,6 +79,9 @@ class _Step:
         cells, taps = slice(None, None, layer.stride), slice(None, None, layer.dilation)
         self._windows = windows[cells, cells, 0, taps, taps]
         self._patches = scratch[: self._windows.size].reshape(self._windows.shape)
+        # A whole row of each, as numpy is slow to broadcast a few values or one.
+        self._bias = np.tile(bias, (self._windows.shape[1], 1))
+        self._zeros = np.zeros_like(self._bias)
 
     def apply(self, x: Floats) -> Floats:
         self._input[:] = x
@@ -87,7 +90,7 @@ class _Step:
         y = y.reshape(*self._patches.shape[:2], -1)
         y += self._bias
         if self._layer.rectified:
-            np.maximum(y, 0, out=y)
+            np.maximum(y, self._zeros, out=y)
         if self._layer.residual:
             y += x
         return y
