@@ -8,25 +8,27 @@ from models.decision import Candidate
 
 class Rows:
     def __init__(self, record: np.dtype[np.void]) -> None:
-        self._records: Records = np.zeros(64, record)
+        self._record = record
+        # Plain bytes, which numpy copies several times faster than records.
+        self._bytes = np.zeros((64, record.itemsize), np.uint8)
         self._rows: dict[str, list[int]] = {}
         self.owners: list[str] = []
 
     @property
     def records(self) -> Records:
-        return self._records[: len(self.owners)]
+        return self._bytes[: len(self.owners)].view(self._record)[:, 0]
 
     def add(self, finger_id: str, template: bytes) -> None:
         if finger_id in self._rows:
             self.remove(finger_id)
-        new = np.frombuffer(template, self._records.dtype)
+        new = np.frombuffer(template, np.uint8).reshape(-1, self._record.itemsize)
         start, end = len(self.owners), len(self.owners) + len(new)
-        if end > len(self._records):
+        if end > len(self._bytes):
             # Pages of zeros take no memory until they are written.
-            grown = np.zeros(2 * end, new.dtype)
-            grown[:start] = self._records[:start]
-            self._records = grown
-        self._records[start:end] = new
+            grown = np.zeros((2 * end, self._record.itemsize), np.uint8)
+            grown[:start] = self._bytes[:start]
+            self._bytes = grown
+        self._bytes[start:end] = new
         self.owners += [finger_id] * len(new)
         self._rows[finger_id] = list(range(start, end))
 
@@ -36,10 +38,10 @@ class Rows:
             owner = self.owners.pop()
             last = len(self.owners)
             if row != last:
-                self._records[row] = self._records[last]
+                self._bytes[row] = self._bytes[last]
                 self.owners[row] = owner
                 self._rows[owner][self._rows[owner].index(last)] = row
-            self._records[last] = 0
+            self._bytes[last] = 0
 
     def rank_in_finger(self, row: int) -> int:
         """Which of its owner's placements a row holds."""

@@ -3,6 +3,7 @@
 python -m tests.benchmarks.scale [FOLDER to keep the stores in]
 """
 
+import compileall
 import os
 import subprocess
 import sys
@@ -13,7 +14,7 @@ from tempfile import TemporaryDirectory
 
 from device.store.state import StateFolder
 from tests.benchmarks.stores import fill
-from tests.helpers import save_finger, veingate
+from tests.helpers import REPOSITORY, save_finger, veingate
 from tests.processes import Program
 
 SIZES = (10, 10_000)
@@ -68,6 +69,8 @@ def one_turn(state, images):
 
 
 def main(folder):
+    for package in ("device", "drivers", "models"):  # as pip does when it installs
+        compileall.compile_dir(REPOSITORY / package, quiet=1)
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     images, states = save_finger(folder / "new", 77), [StateFolder(folder / str(n)) for n in SIZES]
     for state, size in zip(states, SIZES, strict=True):
