@@ -85,7 +85,7 @@ def serving(state: StateFolder, answerer: Answerer) -> Iterator[None]:
         else:
             os.chmod(file, 0o600)  # nobody can connect before it listens
         server.socket.listen()
-        threading.Thread(target=server.serve_forever, args=(0.2,), daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=(0.5,), daemon=True).start()
         try:
             yield
         finally:

@@ -69,12 +69,12 @@ class DoorController:
             self._emit(events.Holding(self._holding, round(hold_s)))
         fire = not self._no_fire.level
         alarms = self._watch.alarms(cause, self._holding or fire, now)
-        inputs = {
-            AlarmKind.FIRE: fire,
-            AlarmKind.TAMPER: not self._case_shut.level,
-            AlarmKind.DURESS: self.duress,
-        }
-        alarms.update(kind for kind, present in inputs.items() if present)
+        if fire:
+            alarms.add(AlarmKind.FIRE)
+        if not self._case_shut.level:
+            alarms.add(AlarmKind.TAMPER)
+        if self.duress:
+            alarms.add(AlarmKind.DURESS)
         if alarms != self.alarms:
             earlier, self.alarms = self.alarms, frozenset(alarms)
             for kind in sorted(earlier - alarms):

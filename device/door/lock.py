@@ -45,7 +45,7 @@ class Lock:
             self.end(*self._used)
 
     def left_s(self, cause: Cause, now: float) -> float:
-        return max(self._until.get(cause, now) - now, 0.0)
+        return max(self._until[cause] - now, 0.0) if cause in self._until else 0.0
 
     def cause(self, now: float) -> Cause | None:
         """Why the lock is released, or None while it is locked."""

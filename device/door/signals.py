@@ -36,7 +36,7 @@ def standing_signal(
     blocked: bool,
     ready: bool,
 ) -> Signal | None:
-    if any(kind is not AlarmKind.DURESS for kind in alarms):
+    if alarms and any(kind is not AlarmKind.DURESS for kind in alarms):
         return Signal.ALARM
     if enrolling:
         return Signal.ENROLLING

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from multiprocessing.connection import Connection
+from select import select
 
 from device.control import submit
 from device.errors import Failure, StoreError
@@ -69,7 +70,7 @@ def _read(job: ReaderJob, door: Connection) -> None:
     scene = job.scene if job.settings.camera.driver == "simulated" else None
     with open_reader(job.settings, job.state, writer, scene, job.clock, progress) as reader:
         while True:
-            while door.poll():
+            while select([door], [], [], 0)[0]:  # `poll` would build a selector for every frame
                 message = door.recv()
                 for report in reader.press_admin() if message == PRESS else reader.guide(message):
                     door.send(report)

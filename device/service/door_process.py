@@ -76,9 +76,10 @@ def keep_door(
         terminal = Terminal(settings.door, wiring, reader, clerk, publish, clock.now())
         stack.callback(terminal.stop)
         while not stopped():
-            terminal.tick(clock.now())
-            orders.serve(terminal, clock.now())
-            notifier.feed(clock.now())
+            now = clock.now()
+            terminal.tick(now)
+            orders.serve(terminal, now)
+            notifier.feed(now)
             clock.sleep(TICK_S)
 
 

@@ -6,6 +6,7 @@ import threading
 from collections import deque
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
+from select import select
 
 from device.guidance import Guided
 from device.link import Report
@@ -99,7 +100,7 @@ class ReaderProcess:
         try:
             pipe.send(START)
             while not self._end_life.is_set():
-                if pipe.poll(POLL_S):
+                if select([pipe], [], [], POLL_S)[0]:
                     self._reports.append(pipe.recv())
                 while self._messages:
                     pipe.send(self._messages.popleft())

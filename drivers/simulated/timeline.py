@@ -14,7 +14,8 @@ class Timeline(Generic[Value]):
         insort(self._changes, (at, value), key=lambda change: change[0])
 
     def at(self, time: float) -> Value:
-        return self._changes[self._index(time)][1]
+        since, latest = self._changes[-1]
+        return latest if time >= since else self._changes[self._index(time)][1]
 
     def forget_before(self, time: float) -> None:
         del self._changes[: self._index(time)]
