@@ -25,7 +25,7 @@ from device.wiring import Wiring
 from drivers.protocols import Signal
 from models.reasons import Reason
 
-TICK_S = 0.01
+TICK_S = 0.0125  # three polls then span a debounce; each wake-up is most of the idle load
 
 
 class Terminal:

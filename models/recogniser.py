@@ -28,7 +28,7 @@ from models.veinmap.matcher import Veinmap
 from models.veinmap.template import split
 
 REVISION = 2  # raise it when the outline, the strip or the imprint changes, to rebuild templates
-GENERIC = 0.7  # of the self-similarity that is refused outright
+GENERIC = 0.8  # of the self-similarity that is refused outright
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from device.store.door_changes import HearFollower
 from device.store.records import BUILT_IN_RULES, SITE_ID, Cursor, Follower, Group, Site
 from device.store.roster import Roster
 
-PAGE_FINGERS = 40  # about 3 MB; a removal waits for at most one page
+PAGE_FINGERS = 40  # about 3.5 MB; a removal waits for at most one page
 
 
 def answer(db: Database, roster: Roster, writer: Writer, link: str, message: bytes) -> bytes | None:

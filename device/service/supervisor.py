@@ -14,7 +14,7 @@ from device.service.child import PRESS, START, ReaderJob, run_reader
 from device.wiring import darken
 from drivers.protocols import HardwareError
 
-POLL_S = 0.05
+POLL_S = 0.1
 STOP_S = 1.0  # for the reader to turn its LEDs off before it is killed
 
 log = logging.getLogger(__name__)

@@ -13,9 +13,9 @@ from models.veinmap.correlate import rescore
 from models.veinmap.template import CODE, MAP, split, unpack_maps
 
 SHORTLIST = 12  # placements compared in full; longer loses fewer fingers and takes longer
+ONE_MORE_FOR = 4096  # placements: a huge gallery has more lookalikes, and its scan hides the cost
 MOST_FROM_ONE_FINGER = 3  # leaves room for the cohort that the decision needs
 SIFTED_SHARE, MIN_SIFTED = 0.02, 256  # what the first, rough pass lets through
-_CONSIDERED = 8 * SHORTLIST
 _SCAN_ROWS = 2048  # keeps the table of coarse scores inside the processor's cache
 
 
@@ -68,13 +68,14 @@ class VeinmapGallery(Rows):
         scores = _best_shift(shifted, stored) / np.sqrt(
             np.einsum("ij,ij->i", stored, stored) + 1e-12
         )
+        length = max(SHORTLIST, self.placements // ONE_MORE_FOR)
         rows: list[int] = []
         taken: Counter[str] = Counter()
-        for row in sifted[highest(scores, _CONSIDERED)].tolist():
+        for row in sifted[highest(scores, 8 * length)].tolist():
             taken[self.owners[row]] += 1
             if taken[self.owners[row]] <= MOST_FROM_ONE_FINGER:
                 rows.append(row)
-            if len(rows) == SHORTLIST:
+            if len(rows) == length:
                 break
         return rows
 

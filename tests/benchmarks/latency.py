@@ -65,13 +65,14 @@ class SlowProcessor:
 def measure(state, options, ambient="dark", settle_s=SLIDE_S, taper=1.0, window=40):
     """Milliseconds for each placement; infinite where the door did not open."""
     submit(state, ForgetLight())  # each case is another rig
+    enrolled = sorted(int(person.name[1:]) for person in state.roster().people.values())
     rng, scenario, rests = np.random.default_rng(0), Scenario(), []
     scenario.add(Step(ambient=ambient))
     for number, transmission in enumerate(np.geomspace(0.1, 10, options.placements)):
         scenario.add(Step(wait=1 + rng.random()))
         rests.append(scenario.end + settle_s)
         place = Place(
-            generated=number % options.gallery,
+            generated=enrolled[number % len(enrolled)],
             transmission=float(transmission),
             surround="bright" if number % 2 else "dark",
             settle_s=settle_s,
@@ -104,6 +105,7 @@ def main():
         for finger in range(options.gallery):
             save_finger(folder / f"p{finger}/index", finger, range(9000, 9003))
         veingate("--state", state.path, "enrol", "--folder", folder)
+        print(f"{len(state.roster().fingers)} of {options.gallery} fingers were enrolled.\n")
         print("| light | median ms | 95th percentile ms | not opened |\n|---|---|---|---|")
         for name, case in CASES.items():
             delays = np.sort(measure(state, options, **case))

@@ -59,7 +59,7 @@ def multiply_adds(fingers):
     # A complex product is four real ones, for each frequency across and each shift along.
     height, width, depth = MAP_SHAPE
     comparison = 4 * ((height + MAX_ACROSS + 1) // 2) * (2 * MAX_ALONG + 1) * width * depth
-    return net + scan + (gallery.SHORTLIST + 1) * comparison
+    return net + scan + (max(gallery.SHORTLIST, rows // gallery.ONE_MORE_FOR) + 1) * comparison
 
 
 @contextmanager

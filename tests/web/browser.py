@@ -11,7 +11,7 @@ from selenium.webdriver.support.expected_conditions import staleness_of
 from selenium.webdriver.support.ui import Select, WebDriverWait
 
 PATIENCE_S = 40  # only ever reached by a failing test
-PHONE, DESKTOP = (390, 844), (1280, 800)
+PHONE = (390, 844)
 
 
 def is_installed():
