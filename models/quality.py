@@ -24,7 +24,6 @@ MIN_DETAIL = 0.003
 MIN_DETAIL_TO_NOISE = 0.9
 # Either alone may be a poor finger or a soft lens. Together they are fingers laid over each other.
 SOFT_EDGE, WEAK_DETAIL = 0.56, 0.009
-FAINT_DETAIL = 0.006
 MAX_PERIODIC = 0.25
 MAX_CROSSING_STEP = 0.12
 MAX_MOTTLE = 0.025
@@ -97,11 +96,6 @@ def _failed_test(sample: Sample) -> Reason | None:
 
 def finger_level(sample: Sample) -> float:
     return quantile(sample.strip[_INNER][::2, ::2])
-
-
-def is_faint(sample: Sample) -> bool:
-    log = np.log(sample.strip + np.float32(10))
-    return vein_detail(log[_INNER], _smoothed(log))[0] < FAINT_DETAIL
 
 
 def _smoothed(log: Floats) -> Floats:

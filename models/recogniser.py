@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from models.arrays import Features, Floats, Frame
+from models.averages import is_average
 from models.decision import (
     FALSE_GRANT_RATE,
     Decision,
@@ -20,7 +21,7 @@ from models.decision import (
 )
 from models.imprint import Imprint
 from models.matcher import Matcher
-from models.quality import find_flaw, is_faint
+from models.quality import find_flaw
 from models.reasons import Reason
 from models.sample import Sample
 from models.templates import Details, Summary, details_of, join_template, summary_of
@@ -28,7 +29,6 @@ from models.veinmap.matcher import Veinmap
 from models.veinmap.template import split
 
 REVISION = 2  # raise it when the outline, the strip or the imprint changes, to rebuild templates
-GENERIC = 0.8  # of the self-similarity that is refused outright
 
 
 @dataclass(frozen=True)
@@ -118,10 +118,6 @@ class Recogniser:
 
     def objection_to(self, probe: Probe) -> Reason | None:
         """Why it may not join a new finger. Even a near miss would confuse the door ever after."""
-        # An average of many fingers keeps only what all have, which looks the same when rolled.
-        generic = probe.self_similarity > GENERIC * self._veinmap.calibration.max_self_similarity
-        if generic and is_faint(probe.sample):
-            return Reason.NO_DETAIL
         decision = self._decide(probe)
         if decision.verdict is Verdict.NO_MATCH:
             return None
@@ -153,7 +149,14 @@ class Recogniser:
                 return Refusal(reason, index)
             probes.append(probe)
         strays = set(range(len(probes))) - set(self.largest_agreeing(probes))
-        return Refusal(Reason.DISAGREES, min(strays)) if strays else probes
+        if strays:
+            return Refusal(Reason.DISAGREES, min(strays))
+        return probes if self.is_one_finger(probes) else Refusal(Reason.NO_DETAIL, 0)
+
+    @staticmethod
+    def is_one_finger(probes: Sequence[Probe]) -> bool:
+        """Not an average of many. The placements agree, so one clear one speaks for them all."""
+        return not all(is_average(probe.sample) for probe in probes)
 
     def template(self, probes: Sequence[Probe]) -> bytes:
         imprints = b"".join(probe.imprint.signs.tobytes() for probe in probes)

@@ -76,6 +76,8 @@ class Enrolment:
         if len(group) < PLACEMENTS:
             return Enrolling("finger", len(group))
         probes, lights = zip(*(self._offered[index] for index in group), strict=True)
+        if not self._recogniser.is_one_finger(probes):
+            return self.refuse(Reason.NO_DETAIL)
         return Complete(self._admin_id, list(probes), list(lights))
 
     def refuse(self, reason: Reason) -> Step:

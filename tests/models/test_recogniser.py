@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from models.folders import list_fingers
 from models.generated.placement import generated_frame
 from models.images import read_frame
 from models.reasons import Reason
@@ -70,3 +71,19 @@ def test_an_average_of_many_fingers_is_neither_enrolled_nor_matched(matcher, ali
     for number, frame in enumerate(frames):
         recogniser.add("one", recogniser.template([recogniser.describe(Sample.of(frame))]))
         assert recogniser.identify(probe).finger_id is None, number
+
+
+def test_sharpening_does_not_make_an_average_one_finger(matcher):
+    average = average_finger([generated_frame(finger, 0) for finger in range(60)], stretch=3)
+    recogniser = Recogniser(matcher)
+    assert recogniser.vet([recogniser.examine(average)]) == Refusal(Reason.NO_DETAIL, 0)
+
+
+@pytest.mark.parametrize("name", ["sdumla", "fvusm"])
+def test_real_fingers_are_each_one_finger_and_their_average_is_not(matcher, data, name):
+    recogniser = Recogniser(matcher)
+    fingers = [list(map(read_frame, f.images[:3])) for f in list_fingers(data / name)[:40]]
+    for frames in fingers:
+        assert recogniser.is_one_finger([recogniser.describe(Sample.of(f)) for f in frames])
+    average = recogniser.examine(average_finger([frames[0] for frames in fingers]))
+    assert recogniser.vet([average]) == Refusal(Reason.NO_DETAIL, 0)
