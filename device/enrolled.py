@@ -1,6 +1,6 @@
 """The enrolled fingers as the matcher holds them, kept in step with the store."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 
@@ -22,6 +22,7 @@ from models.recogniser import Probe, Recogniser
 from models.sample import Sample, crop_to_png, frame_from_png
 from models.templates import Details, details_of
 
+_LOADED_AT_ONCE = 250  # fingers
 _CACHE_BATCH = 50  # templates in one write
 _DETAILS_KEPT = 1_000  # fingers; the rest are read from the store when a search shortlists them
 _DEFAULTS = MatcherSettings()
@@ -51,11 +52,17 @@ class Enrolled:
         self._roster.refresh(self._db)
         return self._roster
 
-    def sync(self, progress: Progress = silent) -> None:
+    def sync(
+        self, progress: Progress = silent, meanwhile: Callable[[], None] = lambda: None
+    ) -> None:
+        """`meanwhile` is called every few milliseconds of a long job."""
         if (revision := self._db.revision) == self._revision:
             return
         stale = []
-        for finger_id, summary in self._db.summaries(self.recogniser.model, self._revision):
+        changed = self._db.summaries(self.recogniser.model, self._revision)
+        for count, (finger_id, summary) in enumerate(changed, 1):
+            if count % _LOADED_AT_ONCE == 0:
+                meanwhile()
             if self._revision:
                 self.recogniser.remove(finger_id)
                 self._uncached.pop(finger_id, None)
@@ -64,7 +71,7 @@ class Enrolled:
                 self.recogniser.add(finger_id, summary)
             else:
                 stale.append(finger_id)
-        self._rebuild(progress(stale, "Rebuilding templates") if stale else ())
+        self._rebuild(progress(stale, "Rebuilding templates") if stale else (), meanwhile)
         self._revision = revision
 
     def identify(self, probe: Probe | Reason, light: Light | None = None) -> Decision:
@@ -111,9 +118,10 @@ class Enrolled:
         probes = self._probes(self._db.placements(finger_id))
         return self.recogniser.template(probes) if probes else b""
 
-    def _rebuild(self, finger_ids: Iterable[str]) -> None:
+    def _rebuild(self, finger_ids: Iterable[str], meanwhile: Callable[[], None]) -> None:
         batch: dict[str, bytes] = {}
         for finger_id in finger_ids:
+            meanwhile()
             if template := self._build(finger_id):
                 self.recogniser.add(finger_id, template)
                 batch[finger_id] = template

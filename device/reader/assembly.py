@@ -1,6 +1,6 @@
 """Build a reader from its settings, and put it away again."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from random import Random, SystemRandom
 
@@ -21,7 +21,6 @@ from drivers.simulated.camera import SimulatedCamera
 from drivers.simulated.parts import SimulatedLeds
 from drivers.simulated.scene import Scene
 from models.matcher import load_matcher
-from models.progress import Progress, silent
 from models.window import row_profile
 
 
@@ -32,19 +31,29 @@ def open_reader(
     writer: Writer,
     scene: Scene | None,
     clock: Clock,
-    progress: Progress = silent,
+    still_loading: Callable[[], None] = lambda: None,
 ) -> Iterator[Reader]:
-    with closing(state.open()) as db:
+    with closing(state.open()) as db, open_optics(settings, scene, clock) as optics:
+        recorded = load_calibration(state, settings.camera)
+        rows = row_profile(recorded.window) if recorded else None
+        # A story must play the same way twice; a real challenge must not be foreseeable.
+        rng = Random(0) if scene else SystemRandom()
+        exposure = Exposure(settings.camera, settings.leds, optics.camera)
+        capture = Capture(exposure, rows, rng if settings.matcher.light_challenge else None)
+
+        def watch_window() -> None:
+            """Learning the empty window is mostly waiting for frames, so it overlaps the loading.
+
+            A placement that is over by then gets no answer.
+            """
+            still_loading()
+            if shot := optics.shoot(capture.light, 0):
+                capture.see(shot, clock.now())
+
+        watch_window()
         enrolled = Enrolled(db, load_matcher(settings.matcher.name), writer, settings.matcher)
-        enrolled.sync(progress)
-        with open_optics(settings, scene, clock) as optics:
-            recorded = load_calibration(state, settings.camera)
-            rows = row_profile(recorded.window) if recorded else None
-            # A story must play the same way twice; a real challenge must not be foreseeable.
-            rng = Random(0) if scene else SystemRandom()
-            exposure = Exposure(settings.camera, settings.leds, optics.camera)
-            capture = Capture(exposure, rows, rng if settings.matcher.light_challenge else None)
-            yield Reader(settings, optics, capture, enrolled, writer, clock)
+        enrolled.sync(meanwhile=watch_window)
+        yield Reader(settings, optics, capture, enrolled, writer, clock)
 
 
 @contextmanager

@@ -5,7 +5,6 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from multiprocessing.connection import Connection
@@ -21,10 +20,8 @@ from device.store.state import StateFolder
 from drivers.clock import SystemClock
 from drivers.protocols import HardwareError
 from drivers.simulated.scene import Scene
-from models.progress import Item
 
 FRAME_WAIT_S = 0.1
-LOADING_BEAT = 100  # fingers between signs of life
 ORPHAN_GRACE_S = 1.0
 START, PRESS = "start", "admin"
 
@@ -59,16 +56,11 @@ def run_reader(job: ReaderJob, door: Connection, inherited: Connection | None) -
 def _read(job: ReaderJob, door: Connection) -> None:
     from device.reader.assembly import open_reader  # keeps OpenCV out of the door process
 
-    def progress(items: Sequence[Item], label: str) -> Iterator[Item]:
-        for index, item in enumerate(items):
-            if index % LOADING_BEAT == 0:
-                door.send(Loading())
-            yield item
-
     door.recv()
     writer = partial(submit, job.state)
     scene = job.scene if job.settings.camera.driver == "simulated" else None
-    with open_reader(job.settings, job.state, writer, scene, job.clock, progress) as reader:
+    loading = partial(door.send, Loading())
+    with open_reader(job.settings, job.state, writer, scene, job.clock, loading) as reader:
         while True:
             while select([door], [], [], 0)[0]:  # `poll` would build a selector for every frame
                 message = door.recv()

@@ -12,7 +12,7 @@ DEFAULT_GROUP_ID = "default"
 SITE_ID = "site"
 
 
-class Person(Struct, frozen=True, omit_defaults=True):
+class Person(Struct, frozen=True, omit_defaults=True, gc=False):
     """Times are Unix times, by a clock that may have been wrong."""
 
     name: str
@@ -32,7 +32,7 @@ class Person(Struct, frozen=True, omit_defaults=True):
         return self.suspended_at is not None or self.absent_at is not None
 
 
-class Finger(Struct, frozen=True, omit_defaults=True):
+class Finger(Struct, frozen=True, omit_defaults=True, gc=False):
     person_id: str
     name: str
     enrolled_at: float  # Unix time, by a clock that may have been wrong
