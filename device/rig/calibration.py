@@ -1,7 +1,6 @@
 """What `calibrate` records of the empty window, under the state folder."""
 
 import io
-import os
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +9,7 @@ from zipfile import BadZipFile
 import numpy as np
 
 from device.errors import Failure
+from device.private_files import give_to_folder_owner, replace_whole
 from device.settings.hardware import CameraSettings
 from device.store.state import StateFolder
 from models.arrays import FRAME_HEIGHT, FRAME_WIDTH, Frame
@@ -29,15 +29,12 @@ def framing_of(camera: CameraSettings) -> str:
 
 def save_calibration(state: StateFolder, calibration: Calibration) -> Path:
     path = _file(state)
-    new = path.with_suffix(".new")
     try:
         state.path.mkdir(mode=0o700, parents=True, exist_ok=True)
         path.parent.mkdir(mode=0o700, exist_ok=True)
-        with new.open("wb") as file:
+        give_to_folder_owner(path.parent)
+        with replace_whole(path) as file:
             np.savez_compressed(file, **vars(calibration))
-            file.flush()
-            os.fsync(file.fileno())
-        new.replace(path)
     except OSError as error:
         raise Failure(f"cannot save {path}: {error.strerror}") from error
     return path
