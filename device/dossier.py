@@ -5,7 +5,7 @@ from datetime import datetime, tzinfo
 
 import msgspec
 
-from device.lists.listing import list_people
+from device.lists.listing import listed
 from device.log.reading import Filter, LogReader
 from device.store.learnt import habit_of, learnt_placements
 from device.store.roster import Roster
@@ -16,8 +16,8 @@ def dossier(
     state: StateFolder, roster: Roster, person_id: str, zone: tzinfo, images: bool = False
 ) -> bytes:
     """As JSON. Without `images`, each kept vein image is only described."""
-    name = roster.people[person_id].name
-    [listed] = (person for person in list_people(roster) if person.name == name)
+    person = listed(roster, roster.people[person_id], roster.fingers_by_person()[person_id])
+    name = person.name
     with closing(state.open()) as db:
         fingers = [
             {
@@ -39,5 +39,5 @@ def dossier(
             line if line.person == name else msgspec.structs.replace(line, person=None, finger=None)
             for line in LogReader(state, db, zone, roster.copy()).lines(Filter(name))
         ]
-    held = msgspec.structs.asdict(listed) | {"fingers": fingers, "log": log}
+    held = msgspec.structs.asdict(person) | {"fingers": fingers, "log": log}
     return msgspec.json.format(msgspec.json.encode(held), indent=1) + b"\n"

@@ -7,6 +7,7 @@ from msgspec import Struct, structs
 
 from device.lists.spreadsheet import csv_lines
 from device.store.names import NO_GROUP
+from device.store.records import Finger, Person
 from device.store.roster import Roster
 
 
@@ -39,25 +40,26 @@ EXPORTED = (
 )
 
 
+def listed(roster: Roster, person: Person, fingers: list[Finger]) -> Listed:
+    return Listed(
+        name=person.name,
+        fingers=[finger.name for finger in fingers],
+        admin=person.admin,
+        groups=sorted(roster.groups[group_id].name for group_id in person.groups),
+        starts=person.starts,
+        ends=person.ends,
+        suspended=person.suspended,
+        outside_id=person.outside_id,
+        consent=person.consent,
+        duress_fingers=[finger.name for finger in fingers if finger.duress],
+        card=person.card,
+        has_pin=bool(person.pin),
+    )
+
+
 def list_people(roster: Roster) -> list[Listed]:
     fingers = roster.fingers_by_person()
-    everyone = (
-        Listed(
-            name=person.name,
-            fingers=[finger.name for finger in fingers[person_id]],
-            admin=person.admin,
-            groups=sorted(roster.groups[group_id].name for group_id in person.groups),
-            starts=person.starts,
-            ends=person.ends,
-            suspended=person.suspended,
-            outside_id=person.outside_id,
-            consent=person.consent,
-            duress_fingers=[finger.name for finger in fingers[person_id] if finger.duress],
-            card=person.card,
-            has_pin=bool(person.pin),
-        )
-        for person_id, person in roster.people.items()
-    )
+    everyone = (listed(roster, person, fingers[row]) for row, person in roster.people.items())
     return sorted(everyone, key=lambda person: person.name.casefold())
 
 
