@@ -4,11 +4,11 @@ Averaging keeps what all fingers have, joints and shading, and that is the same 
 axis. One finger's veins are not.
 """
 
-import cv2
 import numpy as np
 
 from models.arrays import Floats, quantile
 from models.sample import Sample
+from models.texture import blur
 from models.veinmap.normalise import normalise
 
 MIN_ASYMMETRY = 0.00022  # a quarter below the most symmetric real finger that was tried
@@ -18,8 +18,8 @@ def asymmetry(sample: Sample) -> float:
     """A faint finger has little of it in contrast, and a glaring one little as a share of all its
     detail. An average is short of both, so they are multiplied."""
     log = np.log(sample.strip + np.float32(10))
-    contrast = _one_sided(_blurred(log, 2.5) - _blurred(log, 8))[10:-10]
-    share = _one_sided(_blurred(normalise(sample.strip)[..., 1], 2))[6:-6]
+    contrast = _one_sided(blur(log, 2.5) - blur(log, 8))[10:-10]
+    share = _one_sided(blur(normalise(sample.strip)[..., 1], 2))[6:-6]
     return quantile(np.abs(contrast)) * float(share.var())
 
 
@@ -31,7 +31,3 @@ def _one_sided(strip: Floats) -> Floats:
     """Less each row's mean, since light from one side is no mark of the finger."""
     odd = (strip - strip[::-1])[:, 10:-10] / 2
     return np.asarray(odd - odd.mean(axis=1, keepdims=True), np.float32)
-
-
-def _blurred(strip: Floats, sigma: float) -> Floats:
-    return np.asarray(cv2.GaussianBlur(strip, (0, 0), sigma), np.float32)

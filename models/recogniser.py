@@ -113,8 +113,11 @@ class Recogniser:
     def _agreement(self, probe: Probe, other: Probe) -> float:
         """Their score if they are surely of one finger, and otherwise 0."""
         [[score]] = self._veinmap.compare([probe.features], [other.features])
+        return float(score) if self._agree(score, probe, other) else 0.0
+
+    def _agree(self, score: float, probe: Probe, other: Probe) -> bool:
         in_place = probe.imprint.agreement(other.imprint.signs.tobytes())
-        return float(score) if agree(score, in_place, self._veinmap.calibration) else 0.0
+        return agree(score, in_place, self._veinmap.calibration)
 
     def objection_to(self, probe: Probe) -> Reason | None:
         """Why it may not join a new finger. Even a near miss would confuse the door ever after."""
@@ -134,8 +137,7 @@ class Recogniser:
         linked = np.eye(len(probes), dtype=bool)
         for row, scores in enumerate(self._veinmap.compare(features, features)):
             for column in range(row):
-                in_place = probes[row].imprint.agreement(probes[column].imprint.signs.tobytes())
-                linked[row, column] = agree(scores[column], in_place, self._veinmap.calibration)
+                linked[row, column] = self._agree(scores[column], probes[row], probes[column])
         reached = np.linalg.matrix_power(linked | linked.T, len(probes))
         return [int(index) for index in np.flatnonzero(reached[reached.sum(axis=1).argmax()])]
 

@@ -1,4 +1,4 @@
-"""What the papers' descriptors measure at each pixel."""
+"""What is measured at each pixel, from its neighbours."""
 
 import cv2
 import numpy as np
@@ -7,6 +7,10 @@ from models.arrays import Bits, Floats
 
 RING = ((-1, -1), (-1, 0), (-1, 1), (0, 1), (1, 1), (1, 0), (1, -1), (0, -1))
 """A pixel's neighbours as (row, column) offsets, clockwise from the top left."""
+
+
+def blur(image: Floats, sigma: float) -> Floats:
+    return np.asarray(cv2.GaussianBlur(image, (0, 0), sigma), np.float32)
 
 
 def neighbours(image: Floats, offsets: tuple[tuple[int, int], ...] = RING) -> Floats:

@@ -1,14 +1,13 @@
 """The commands `backup` and `restore`."""
 
 import os
-import sys
 import time
 from pathlib import Path
 from typing import TextIO
 
 import click
 
-from device.cli.context import Options, complain
+from device.cli.context import Options, complain, read_secret
 from device.control import shell_user, submit
 from device.errors import Failure, Refused
 from device.store.changes import NoteBackup
@@ -106,9 +105,7 @@ def restore(
 def _passphrase(file: TextIO | None, twice: bool) -> str:
     if not file and PASSPHRASE_VARIABLE in os.environ:
         return os.environ[PASSPHRASE_VARIABLE]
-    if not file and sys.stdin.isatty():
-        return str(click.prompt("Passphrase", hide_input=True, confirmation_prompt=twice, err=True))
-    if passphrase := (file or sys.stdin).readline().rstrip("\r\n"):
+    if passphrase := read_secret("Passphrase", file, twice):
         return passphrase
     raise BadInput(f"no passphrase; give --passphrase-file, or set {PASSPHRASE_VARIABLE}")
 

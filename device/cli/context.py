@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TextIO
 
 import click
 import msgspec
@@ -54,6 +55,13 @@ def printable(text: str) -> str:
 
 def complain(problem: object) -> None:
     click.echo(f"veingate: {printable(str(problem))}", err=True)
+
+
+def read_secret(prompt: str, file: TextIO | None, twice: bool) -> str:
+    """The file's first line. Without one, it is asked for, or read from standard input."""
+    if not file and sys.stdin.isatty():
+        return str(click.prompt(prompt, hide_input=True, confirmation_prompt=twice, err=True))
+    return (file or sys.stdin).readline().rstrip("\r\n")
 
 
 def print_json(value: object) -> None:

@@ -1,6 +1,5 @@
 """The commands of the admin page: serving it, and saying who may use it."""
 
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -9,7 +8,7 @@ from typing import TextIO, get_args
 
 import click
 
-from device.cli.context import Options, print_json, print_table
+from device.cli.context import Options, print_json, print_table, read_secret
 from device.cli.trends import trends
 from device.control import submit
 from device.errors import Failure
@@ -201,9 +200,7 @@ def remove_token(options: Options, name: str) -> None:
 
 
 def _password(file: TextIO | None) -> str:
-    if not file and sys.stdin.isatty():
-        return str(click.prompt("Password", hide_input=True, confirmation_prompt=True, err=True))
-    return (file or sys.stdin).readline().rstrip("\r\n")
+    return read_secret("Password", file, twice=True)
 
 
 COMMANDS = (web, certificate, accounts, tokens, trends)

@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
 
-import cv2
-
 from device.errors import Failure
 from device.reader.attempt import Captured
 from device.reader.capture import Capture
@@ -17,6 +15,7 @@ from device.store.names import clean_name
 from drivers.protocols import Clock
 from models.arrays import Frame
 from models.errors import BadInput
+from models.images import to_png
 from models.reasons import Reason
 
 PATIENCE_S = 60.0
@@ -51,7 +50,7 @@ def save_next(folder: Path, session: int, frame: Frame) -> Path:
     path = next(p for n in count(1) if not os.path.lexists(p := folder / f"{session}_{n}.png"))
     try:
         with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            file.write(cv2.imencode(".png", frame)[1].tobytes())
+            file.write(to_png(frame))
     except OSError as error:
         raise Failure(f"{path}: {error.strerror}") from error
     return path

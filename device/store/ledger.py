@@ -131,6 +131,11 @@ class Ledger:
         self.rules[rule_id] = rule
         self._put("rules", rule_id, rule)
 
+    def revoke_rule(self, rule_id: str) -> None:
+        """For good: no restore or rollback brings it back."""
+        self.put_rule(rule_id, None)
+        self.posting.withdrawals.removed.add(rule_id)
+
     @property
     def site(self) -> Site:
         site = self.rules[SITE_ID]

@@ -20,7 +20,7 @@ def put_credential(ledger: Ledger, change: PutCredential) -> Applied:
     if change.replaces:
         if not (old := existing.pop(change.replaces, None)):
             raise Refused(f"{new.name} was changed or removed a moment ago; look again")
-        _erase(ledger, change.replaces)
+        ledger.revoke_rule(change.replaces)
     for other in existing.values():
         if type(other) is type(new) and other.name.casefold() == fold_name(new.name):
             raise Refused(f"the {_kind(new)} {other.name} exists already; choose another name")
@@ -39,18 +39,13 @@ def put_credential(ledger: Ledger, change: PutCredential) -> Applied:
 def remove_credential(ledger: Ledger, change: RemoveCredential) -> Applied:
     if not (old := _credentials(ledger).get(change.credential_id)):
         raise Refused("that was changed or removed a moment ago; look again")
-    _erase(ledger, change.credential_id)
+    ledger.revoke_rule(change.credential_id)
     ledger.note(f"{_kind(old)}_removed", detail=old.name)
     return Applied(report=(f"{old.name}: removed",))
 
 
 def _credentials(ledger: Ledger) -> dict[str, Account | Token]:
     return {row: rule for row, rule in ledger.rules.items() if isinstance(rule, Account | Token)}
-
-
-def _erase(ledger: Ledger, row: str) -> None:
-    ledger.put_rule(row, None)
-    ledger.posting.withdrawals.removed.add(row)
 
 
 def _kind(credential: Account | Token) -> str:

@@ -36,8 +36,7 @@ def pair(ledger: Ledger, change: Pair) -> None:
 def unpair(ledger: Ledger, change: Unpair) -> None:
     for row, follower in _followers(ledger).items():
         if follower.name == change.name and not follower.unpaired:
-            ledger.put_rule(row, None)
-            ledger.posting.withdrawals.removed.add(row)
+            ledger.revoke_rule(row)
             # Its keys are kept only to tell it so, whenever it next asks.
             ledger.put_rule(new_id(), structs.replace(follower, unpaired=True))
             ledger.note("unpaired", detail=follower.name)
